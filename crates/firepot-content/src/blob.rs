@@ -1,0 +1,74 @@
+//! Named bytes of a known size that are produced only when someone needs them.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use crate::{SourceFile, tarball};
+
+#[derive(Clone, Debug)]
+pub struct Blob {
+    /// The file name to deliver the bytes under. Its suffix tells Spark and YARN how to unpack.
+    pub name: String,
+    pub size: u64,
+    pub(crate) content: Content,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Content {
+    Bytes(Arc<[u8]>),
+    File(SourceFile),
+    Tar(Arc<BTreeMap<String, SourceFile>>),
+}
+
+impl Blob {
+    pub fn from_bytes(name: impl Into<String>, bytes: impl AsRef<[u8]>) -> Self {
+        let bytes: Arc<[u8]> = bytes.as_ref().into();
+        Self { name: name.into(), size: bytes.len() as u64, content: Content::Bytes(bytes) }
+    }
+
+    pub fn from_file(name: impl Into<String>, path: impl Into<PathBuf>) -> Result<Self> {
+        let file = SourceFile::at(path)?;
+        Ok(Self { name: name.into(), size: file.fingerprint.size, content: Content::File(file) })
+    }
+
+    /// A reproducible tar of the given files, each under its `/`-separated name.
+    pub fn tar(
+        name: impl Into<String>,
+        members: impl IntoIterator<Item = (String, PathBuf)>,
+    ) -> Result<Self> {
+        let members = members.into_iter().map(|(name, path)| Ok((name, SourceFile::at(path)?)));
+        let members = members.collect::<Result<BTreeMap<_, _>>>()?;
+        let size = tarball::size(&members);
+        Ok(Self { name: name.into(), size, content: Content::Tar(Arc::new(members)) })
+    }
+
+    /// The file that holds these bytes, if one does.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.content {
+            Content::File(file) => Some(&file.path),
+            _ => None,
+        }
+    }
+
+    pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
+        match &self.content {
+            Content::Bytes(bytes) => out.write_all(bytes),
+            Content::File(file) => file.write_to(out),
+            Content::Tar(members) => tarball::write(members, out),
+        }
+    }
+
+    pub fn save_as(&self, path: &Path) -> Result<()> {
+        let save = || {
+            let mut out = BufWriter::new(File::create(path)?);
+            self.write_to(&mut out)?;
+            out.flush()
+        };
+        save().with_context(|| format!("cannot write {}", path.display()))
+    }
+}

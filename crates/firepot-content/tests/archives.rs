@@ -1,0 +1,86 @@
+//! Archives hold exactly what went in, and the same input gives the same bytes.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{Cursor, Read};
+use std::time::UNIX_EPOCH;
+
+use firepot_content::{Blob, Digest, ZipBuilder};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+type Files = BTreeMap<String, Vec<u8>>;
+
+fn files() -> impl Strategy<Value = Files> {
+    let name = "([a-z 数据é]{1,40}/){0,4}[a-z 数据$]{1,40}\\.x";
+    prop::collection::btree_map(name, prop::collection::vec(any::<u8>(), 0..1100), 0..6)
+}
+
+fn tar_of(files: &Files) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let members = files.iter().enumerate().map(|(index, (name, bytes))| {
+        let path = folder.path().join(index.to_string());
+        fs::write(&path, bytes).unwrap();
+        (name.clone(), path)
+    });
+    let blob = Blob::tar("test.tar", members).unwrap();
+    let mut bytes = Vec::new();
+    blob.write_to(&mut bytes).unwrap();
+    assert_eq!(blob.size, bytes.len() as u64);
+    bytes
+}
+
+fn zip_of(files: &Files) -> Vec<u8> {
+    let mut zip = ZipBuilder::new(Cursor::new(Vec::new()));
+    files.iter().for_each(|(name, bytes)| zip.add_bytes(name, bytes).unwrap());
+    zip.finish().unwrap().into_inner()
+}
+
+fn read_all(mut reader: impl Read) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes).unwrap();
+    bytes
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_tar_reads_back(files in files()) {
+        let mut archive = tar::Archive::new(Cursor::new(tar_of(&files)));
+        let entries = archive.entries().unwrap().map(Result::unwrap);
+        let read: Files = entries
+            .map(|entry| (entry.path().unwrap().display().to_string(), read_all(entry)))
+            .collect();
+        prop_assert_eq!(read, files);
+    }
+
+    #[test]
+    fn a_zip_reads_back(files in files()) {
+        let mut archive = zip::ZipArchive::new(Cursor::new(zip_of(&files))).unwrap();
+        prop_assert_eq!(archive.len(), files.len());
+        for (name, bytes) in &files {
+            prop_assert_eq!(&read_all(archive.by_name(name).unwrap()), bytes);
+        }
+    }
+}
+
+/// A change here makes every user upload everything again.
+#[test]
+fn archive_bytes_are_pinned() {
+    let files = Files::from([("a/b.txt".to_owned(), b"firepot ".repeat(100))]);
+    assert_eq!(Digest::of(tar_of(&files)).short(), "96d9fa04b8e549bc");
+    assert_eq!(Digest::of(zip_of(&files)).short(), "57df5ada5ee226b0");
+}
+
+#[test]
+fn a_file_that_changes_after_it_was_looked_at_is_not_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("app.jar");
+    fs::write(&path, "one").unwrap();
+    let blob = Blob::from_file("app.jar", &path).unwrap();
+    fs::write(&path, "two").unwrap();
+    File::open(&path).unwrap().set_modified(UNIX_EPOCH).unwrap();
+    let error = blob.write_to(&mut Vec::new()).unwrap_err();
+    assert!(error.to_string().ends_with("changed while it was being read"));
+}

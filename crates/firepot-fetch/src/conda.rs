@@ -1,0 +1,50 @@
+//! Installing a conda-forge package, with what it depends on, for this machine.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use rattler::install::Installer;
+use rattler::package_cache::PackageCache;
+use rattler_conda_types::{Channel, MatchSpec, ParseStrictness, Subdir};
+use rattler_repodata_gateway::Gateway;
+use rattler_solve::resolvo::Solver;
+use rattler_solve::{SolverImpl, SolverTask};
+use rattler_virtual_packages::{VirtualPackageOverrides, VirtualPackages};
+
+use crate::condarc::conda_forge_url;
+use crate::http::install_tls;
+
+/// Installs `spec` into `folder`, made to work once that is renamed to `final_place`. Downloads go
+/// to `scratch`, and each is checked against the channel's SHA-256.
+pub fn install_conda_package(
+    spec: &str,
+    folder: &Path,
+    final_place: &Path,
+    scratch: &Path,
+) -> Result<()> {
+    install_tls();
+    let platform = Subdir::current().context("conda-forge has no packages for this platform")?;
+    let channel = Channel::from_url(conda_forge_url()?);
+    let wanted = MatchSpec::from_str(spec, ParseStrictness::Lenient)?;
+    let install = async {
+        let gateway = Gateway::builder().with_cache_dir(scratch.join("index")).finish();
+        let query = gateway.query([channel], [platform, Subdir::NoArch], [wanted.clone()]);
+        let index = query.recursive(true).await?.repodata;
+        let machine = VirtualPackages::detect(&VirtualPackageOverrides::from_env(), None)?;
+        let task = SolverTask {
+            specs: vec![wanted],
+            virtual_packages: machine.into_generic_virtual_packages().collect(),
+            ..SolverTask::from_iter(&index)
+        };
+        let records = Solver.solve(task)?.records;
+        Installer::new()
+            .with_package_cache(PackageCache::new(scratch.join("packages")))
+            .with_target_platform(platform)
+            .with_alternative_target_prefix(final_place)
+            .install(folder, records)
+            .await?;
+        anyhow::Ok(())
+    };
+    let outcome = tokio::runtime::Runtime::new()?.block_on(install);
+    outcome.with_context(|| format!("cannot install {spec} from conda-forge"))
+}

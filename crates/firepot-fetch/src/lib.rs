@@ -1,0 +1,21 @@
+//! HTTP for the rest of firepot: checked downloads with retries, and conda packages.
+//!
+//! ```no_run
+//! use firepot_fetch::{Checksum, download};
+//!
+//! let url = "https://example.com/spark.tgz".parse()?;
+//! let checksum = Checksum::Sha256("2cf24dba5fb0a30e26e83b2ac5b9e29e1b161e5c1fa7425e73043362938b9824".into());
+//! let size = download(&url, &checksum, |bytes| Ok(std::io::copy(bytes, &mut std::io::sink())?))?;
+//! # anyhow::Ok(())
+//! ```
+
+mod conda;
+mod condarc;
+mod download;
+mod http;
+
+pub use conda::install_conda_package;
+pub use download::{Checksum, download};
+pub use http::{HttpError, cluster_client, get_text};
+pub use reqwest::blocking::Client;
+pub use url::Url;

@@ -1,0 +1,217 @@
+//! A cluster's settings, from its `*-site.xml` files.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use firepot_report::WithHint;
+use firepot_spark::{Environment, Settings, Url};
+
+use crate::conf_xml::{self, Property};
+
+const SITE_FILES: [&str; 4] =
+    ["core-site.xml", "hdfs-site.xml", "yarn-site.xml", "mapred-site.xml"];
+const S3_VARIABLES: [(&str, &str); 3] = [
+    ("AWS_ACCESS_KEY_ID", "fs.s3a.access.key"),
+    ("AWS_SECRET_ACCESS_KEY", "fs.s3a.secret.key"),
+    ("AWS_SESSION_TOKEN", "fs.s3a.session.token"),
+];
+/// Hadoop's own limit, which ends a variable that refers to itself.
+const MOST_SUBSTITUTIONS: usize = 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct HadoopConf {
+    properties: BTreeMap<String, Property>,
+    /// From `HADOOP_USER_NAME`, which `spark-env.sh` may have set.
+    named_user: Option<String>,
+    /// For the files that firepot writes; the job's own keep the cluster's setting.
+    pub replication: Option<u32>,
+}
+
+impl HadoopConf {
+    /// Each site file comes from the first folder that has it, as on a class path.
+    pub fn load(folders: &[PathBuf]) -> Result<Self> {
+        let mut conf = Self::default();
+        for name in SITE_FILES {
+            let Some(path) =
+                folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
+            else {
+                continue;
+            };
+            for (key, property) in conf_xml::read(&path)? {
+                if !conf.properties.get(&key).is_some_and(|earlier| earlier.is_final) {
+                    conf.properties.insert(key, property);
+                }
+            }
+        }
+        Ok(conf)
+    }
+
+    /// The settings that Spark's own client would use.
+    pub fn for_spark(settings: &Settings, environment: &Environment) -> Result<Self> {
+        let folders: Vec<PathBuf> = environment
+            .path("SPARK_CONF_DIR")
+            .into_iter()
+            .chain(environment.hadoop_conf_folders())
+            .collect();
+        let mut conf = Self::load(&folders)?;
+        conf.named_user = environment.get("HADOOP_USER_NAME").map(String::from);
+        if environment
+            .get("AWS_ACCESS_KEY_ID")
+            .and(environment.get("AWS_SECRET_ACCESS_KEY"))
+            .is_some()
+        {
+            for (variable, key) in S3_VARIABLES {
+                environment.get(variable).into_iter().for_each(|value| conf.set(key, value));
+            }
+        }
+        settings.under("spark.hadoop.").for_each(|(key, value)| conf.set(key, value));
+        Ok(conf)
+    }
+
+    /// Overrides even a final property, as `spark.hadoop.*` does.
+    pub fn set(&mut self, key: &str, value: &str) {
+        self.properties.entry(key.to_owned()).or_default().value = value.to_owned();
+    }
+
+    /// The value, trimmed, with `${key}` and `${env.NAME:-default}` filled in.
+    pub fn get(&self, key: &str) -> Option<String> {
+        let mut value = self.properties.get(key)?.value.trim().to_owned();
+        for _ in 0..MOST_SUBSTITUTIONS {
+            let Some(end) = value.find('}') else { break };
+            let Some(start) = value[..end].rfind("${") else { break };
+            let Some(replacement) = self.variable(&value[start + 2..end]) else { break };
+            value.replace_range(start..=end, &replacement);
+        }
+        Some(value).filter(|value| !value.is_empty())
+    }
+
+    pub fn get_or(&self, key: &str, default: &str) -> String {
+        self.get(key).unwrap_or_else(|| default.to_owned())
+    }
+
+    pub fn is_true(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
+    pub fn list(&self, key: &str) -> Vec<String> {
+        let value = self.get(key).unwrap_or_default();
+        value.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect()
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        if let Some(name) = name.strip_prefix("env.") {
+            let Some((name, default)) = name.split_once('-') else { return env::var(name).ok() };
+            let value = match name.strip_suffix(':') {
+                Some(name) => env::var(name).ok().filter(|value| !value.is_empty()),
+                None => env::var(name).ok(),
+            };
+            return Some(value.unwrap_or_else(|| default.to_owned()));
+        }
+        match name {
+            "user.name" => whoami::username().ok(),
+            "user.home" => env::var("HOME").ok(),
+            _ => Some(self.properties.get(name)?.value.trim().to_owned()),
+        }
+    }
+
+    /// As a site file. Variables stay unfilled, since a node may fill them otherwise.
+    pub fn to_xml(&self) -> String {
+        conf_xml::write(&self.properties)
+    }
+
+    /// For the client libraries, with `defaults` where the cluster sets nothing.
+    pub(crate) fn resolved(&self, defaults: &[(&str, &str)]) -> Vec<(String, String)> {
+        let defaults = defaults.iter().map(|(key, value)| (key.to_string(), value.to_string()));
+        defaults
+            .chain(self.properties.keys().filter_map(|key| Some((key.clone(), self.get(key)?))))
+            .collect()
+    }
+
+    pub fn uses_kerberos(&self) -> bool {
+        !self.get_or("hadoop.security.authentication", "simple").eq_ignore_ascii_case("simple")
+    }
+
+    /// Who this process is to HDFS and YARN under simple authentication.
+    pub fn user(&self) -> Result<String> {
+        let named = self.named_user.clone().map_or_else(whoami::username, Ok);
+        named.context("this user has no name").with_hint("set HADOOP_USER_NAME")
+    }
+
+    pub fn default_file_system(&self) -> Result<Url> {
+        let named = self.get("fs.defaultFS").or_else(|| self.get("fs.default.name"));
+        let text = named.unwrap_or_else(|| "file:///".to_owned());
+        let url =
+            Url::parse(&text).with_context(|| format!("fs.defaultFS is `{text}`, not a URL"))?;
+        Ok(url.with_path("/"))
+    }
+
+    /// Completes `url` from the default file system, as Hadoop's `makeQualified` does.
+    pub fn qualify(&self, url: &Url) -> Result<Url> {
+        let default = self.default_file_system()?;
+        let is_default = url.scheme == default.scheme && url.authority.is_empty();
+        Ok(if is_default { default.with_path(&url.path) } else { url.clone() })
+    }
+
+    /// A URL, or a path on the default file system; a relative one starts at the user's home.
+    pub fn resolve(&self, text: &str) -> Result<Url> {
+        match Url::parse(text) {
+            Some(url) => self.qualify(&url),
+            None if text.starts_with('/') => Ok(self.default_file_system()?.with_path(text)),
+            None => Ok(self.home_folder()?.join(text)),
+        }
+    }
+
+    pub fn home_folder(&self) -> Result<Url> {
+        let default = self.default_file_system()?;
+        Ok(match default.scheme.as_str() {
+            "file" => default.with_path(env::var("HOME").context("HOME is not set")?),
+            _ => default
+                .with_path(self.get_or("dfs.user.home.dir.prefix", "/user"))
+                .join(&self.user()?),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn property(name: &str, value: &str) -> String {
+        format!("<property><name>{name}</name><value>{value}</value></property>")
+    }
+
+    #[test]
+    fn includes_variables_and_final_work_as_in_hadoop() {
+        let folder = tempfile::tempdir().unwrap();
+        let write = |name, body: String| {
+            let head = "\u{feff}<?xml version=\"1.0\"?>\r\n<configuration xmlns:xi=\"http://www.w3.org/2001/XInclude\">";
+            fs::write(folder.path().join(name), format!("{head}{body}</configuration>")).unwrap();
+        };
+        let fixed = "<property><name>fixed</name><value>core</value><final>true</final></property>";
+        write(
+            "core-site.xml",
+            format!("{fixed}<xi:include href=\"more.xml\"/>{}", property("loop", "${loop}")),
+        );
+        write("more.xml", property(" host ", "\n  nn<!-- note -->1\n"));
+        let address = property("address", "${host}:${env.FIREPOT_UNSET:-8032}");
+        write("yarn-site.xml", property("fixed", "yarn") + &address);
+
+        let conf = HadoopConf::load(&[folder.path().into()]).unwrap();
+        assert_eq!(conf.get("address").unwrap(), "nn1:8032");
+        assert_eq!(conf.get("fixed").unwrap(), "core");
+        assert_eq!(conf.get("loop").unwrap(), "${loop}");
+    }
+
+    #[test]
+    fn written_xml_reads_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut conf = HadoopConf::default();
+        conf.set("a<b", "x & \"数据\"\r\n]]> y");
+        fs::write(folder.path().join("core-site.xml"), conf.to_xml()).unwrap();
+        assert_eq!(HadoopConf::load(&[folder.path().into()]).unwrap().get("a<b"), conf.get("a<b"));
+    }
+}

@@ -1,0 +1,104 @@
+//! The few file operations that stores, staging and logs need, on any file system.
+
+use std::io::{self, ErrorKind, Read, Seek};
+use std::sync::Arc;
+
+use anyhow::Result;
+use firepot_content::Blob;
+use firepot_report::{Hint, Transfer, refuse};
+use firepot_spark::Url;
+
+use crate::HadoopConf;
+use crate::folder::Folder;
+use crate::hdfs::Hdfs;
+
+#[derive(Clone, Debug)]
+pub struct Stat {
+    pub path: String,
+    pub size: u64,
+    pub is_folder: bool,
+    pub mode: u32,
+    pub owner: String,
+    /// Milliseconds since 1970.
+    pub modified: u64,
+}
+
+impl Stat {
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+}
+
+pub trait ReadSeek: Read + Seek {}
+impl<T: Read + Seek> ReadSeek for T {}
+
+/// Paths are absolute. Whatever is created is private to its owner.
+pub trait FileSystem: Send + Sync {
+    /// The [`Stat::owner`] of what this process creates.
+    fn user(&self) -> &str;
+
+    /// One answer per path, asked all at once; `None` where nothing is there.
+    fn stat_all(&self, paths: &[String]) -> Vec<io::Result<Option<Stat>>>;
+
+    fn stat(&self, path: &str) -> io::Result<Option<Stat>> {
+        self.stat_all(&[path.to_owned()]).remove(0)
+    }
+
+    /// Empty if the folder does not exist.
+    fn list(&self, folder: &str) -> io::Result<Vec<Stat>>;
+
+    fn glob(&self, pattern: &str) -> io::Result<Vec<Stat>>;
+
+    fn open(&self, path: &str) -> io::Result<Box<dyn ReadSeek>>;
+
+    /// With its parents.
+    fn create_folder(&self, path: &str) -> io::Result<()>;
+
+    /// Creates a new file and its parents.
+    fn write(&self, path: &str, blob: &Blob, progress: &dyn Transfer) -> io::Result<()>;
+
+    fn set_modified(&self, path: &str, milliseconds: u64) -> io::Result<()>;
+
+    /// Atomic. Fails if `to` exists or its parent does not.
+    fn rename(&self, from: &str, to: &str) -> io::Result<()>;
+
+    /// With everything inside. Succeeds if nothing is there.
+    fn delete(&self, path: &str) -> io::Result<()>;
+}
+
+/// Whether firepot has a client of its own for the URL's file system.
+pub fn is_supported(url: &Url) -> bool {
+    matches!(url.scheme.as_str(), "file" | "hdfs")
+}
+
+/// The file system of a qualified URL. Nothing connects until the first operation.
+pub fn open_file_system(url: &Url, conf: &HadoopConf) -> Result<Arc<dyn FileSystem>> {
+    Ok(match url.scheme.as_str() {
+        "file" => Arc::new(Folder::new()),
+        "hdfs" => Arc::new(Hdfs::new(url, conf)?),
+        scheme => {
+            refuse!("firepot has no client for `{scheme}:` URLs"; "use an hdfs: URL or a folder")
+        }
+    })
+}
+
+/// Turns the failure of an operation under `url` into a message with its fix.
+pub fn explain_failure(error: io::Error, action: &str, url: &Url) -> anyhow::Error {
+    let hint = match error.kind() {
+        ErrorKind::QuotaExceeded | ErrorKind::StorageFull => Some(
+            "free some space there or have the quota raised; HDFS reserves a whole block for each file being written",
+        ),
+        ErrorKind::PermissionDenied => Some(
+            "check who you are to the cluster (HADOOP_USER_NAME), or set spark.yarn.stagingDir or spark.firepot.store to a folder that you may write",
+        ),
+        ErrorKind::NotConnected => {
+            Some("check that HDFS is up, and fs.defaultFS in HADOOP_CONF_DIR's core-site.xml")
+        }
+        _ => None,
+    };
+    let error = anyhow::Error::new(error).context(format!("cannot {action} {url}"));
+    match hint {
+        Some(hint) => error.hint(hint),
+        None => error,
+    }
+}

@@ -1,0 +1,42 @@
+//! Talking to Hadoop without a JVM: its configuration, file systems, RPC and log files.
+//!
+//! Every call blocks; the sockets live on a small runtime of this crate's own.
+//!
+//! ```no_run
+//! use firepot_hadoop::{HadoopConf, open_file_system};
+//!
+//! let conf = HadoopConf::load(&["/etc/hadoop/conf".into()])?;
+//! let home = conf.home_folder()?;
+//! let files = open_file_system(&home, &conf)?.list(&home.path)?;
+//! # anyhow::Ok(())
+//! ```
+
+mod conf;
+mod conf_xml;
+mod filesystem;
+mod folder;
+mod hdfs;
+mod hdfs_writer;
+mod rpc;
+mod tfile;
+
+use std::sync::LazyLock;
+
+pub use conf::HadoopConf;
+pub use filesystem::{FileSystem, Stat, explain_failure, is_supported, open_file_system};
+pub use rpc::{RpcClient, RpcError};
+pub use tfile::TFile;
+use tokio::runtime::{Builder, Handle, Runtime};
+
+fn io_runtime() -> &'static Handle {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        runtime.expect("the system can start a thread")
+    });
+    RUNTIME.handle()
+}
+
+/// A Java exception's message, without the stack trace that servers append.
+fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default().trim()
+}

@@ -1,0 +1,25 @@
+//! JVM applications: what Maven builds, what a jar holds, and which jars Spark already has.
+//!
+//! ```no_run
+//! use firepot_jvm::Jar;
+//!
+//! let contents = Jar::open("etl.jar".as_ref())?.contents()?;
+//! println!("{:?} needs Java {}", contents.mains, contents.java);
+//! # anyhow::Ok(())
+//! ```
+
+mod class_file;
+mod contents;
+mod dependencies;
+mod jar;
+mod manifest;
+mod maven;
+mod pack;
+mod ready_jar;
+
+pub use class_file::ClassFile;
+pub use contents::Contents;
+pub use dependencies::Dependencies;
+pub use jar::Jar;
+pub use maven::{MavenBuild, MavenRequest, build_with_maven};
+pub use ready_jar::ReadyJar;

@@ -1,0 +1,21 @@
+//! Spark's JVM on this machine: the driver of local and client mode, or Spark's own client.
+//!
+//! It is started directly, with the command that Spark's launcher JVM would have worked out.
+//!
+//! ```no_run
+//! # fn example(submission: &mut firepot_spark::Submission) -> anyhow::Result<()> {
+//! use firepot_launch::ClientJvm;
+//!
+//! let cache = firepot_content::Cache::open()?;
+//! let jvm = ClientJvm::for_submission("/usr/lib/jvm/default-java".as_ref(), submission, &cache)?;
+//! let exit_code = jvm.run(false)?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod command;
+mod manager;
+mod process;
+
+pub use manager::Direct;
+pub use process::ClientJvm;

@@ -1,0 +1,107 @@
+//! Running Spark's JVM, as a child or in firepot's place.
+
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::Command;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use firepot_content::Cache;
+use firepot_report::interrupt;
+use firepot_spark::{Environment, Location, Runtime, Settings, Submission, SubmitLine};
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::command::spark_submit;
+
+pub struct ClientJvm {
+    command: Command,
+    /// The settings, in a file with no name, so that no crash can leave their secrets behind.
+    _properties: Option<File>,
+}
+
+impl ClientJvm {
+    pub fn for_submission(
+        java_home: &Path,
+        submission: &mut Submission,
+        cache: &Cache,
+    ) -> Result<Self> {
+        submission.app.list_libraries()?;
+        for resource in submission.app.code() {
+            if let Location::Made(blob) = &resource.location {
+                let as_it_is =
+                    blob.path().filter(|path| path.ends_with(&blob.name)).map(Path::to_owned);
+                resource.location =
+                    Location::Client(as_it_is.map_or_else(|| cache.keep(blob.clone()), Ok)?);
+            }
+        }
+        let (text, args) = SubmitLine::new(submission, |_, _| true).file_and_args();
+        let mut file = tempfile::tempfile().context("cannot create a temporary file")?;
+        file.write_all(text.as_bytes())?;
+        file.rewind()?;
+        fcntl_setfd(&file, FdFlags::empty())?;
+        let args =
+            [vec!["--properties-file".to_owned(), format!("/dev/fd/{}", file.as_raw_fd())], args]
+                .concat();
+        let Submission { runtime, settings, environment, .. } = submission;
+        Ok(Self {
+            _properties: Some(file),
+            ..Self::with_args(java_home, runtime, settings, environment, &args)?
+        })
+    }
+
+    /// Spark reads `args` itself; `settings` only shape the JVM.
+    pub fn with_args(
+        java_home: &Path,
+        runtime: &Runtime,
+        settings: &Settings,
+        environment: &Environment,
+        args: &[String],
+    ) -> Result<Self> {
+        let mut command = spark_submit(java_home, runtime, settings, environment)?;
+        command.args(args);
+        // Without a UTF-8 locale the JVM turns each byte above 127 into U+FFFD.
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].iter().find_map(|name| environment.get(name));
+        let has_wide_text =
+            command.get_args().any(|arg| !arg.is_ascii() || arg.to_string_lossy().contains('%'));
+        if has_wide_text && matches!(locale, None | Some("C" | "POSIX")) {
+            command.env_remove("LC_ALL").env("LC_CTYPE", "C.UTF-8");
+        }
+        Ok(Self { command, _properties: None })
+    }
+
+    /// Waits for the JVM and returns its exit code. An interrupt is passed on, so that Spark stops
+    /// its application.
+    pub fn run(mut self, stdout_to_stderr: bool) -> Result<u8> {
+        if stdout_to_stderr {
+            self.command.stdout(io::stderr());
+        }
+        let mut child = self.command.spawn().map_err(|error| self.cannot_start(error))?;
+        let mut is_stopping = false;
+        let status = loop {
+            if let Some(status) = child.try_wait()? {
+                break status;
+            }
+            if interrupt::requested() && !is_stopping {
+                is_stopping = kill_process(Pid::from_child(&child), Signal::TERM).is_ok();
+            }
+            thread::sleep(Duration::from_millis(10));
+        };
+        Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+    }
+
+    /// Becomes the JVM, as `bin/spark-submit` does, and so returns only on failure.
+    pub fn exec(mut self) -> anyhow::Error {
+        let error = self.command.exec();
+        self.cannot_start(error)
+    }
+
+    fn cannot_start(&self, error: io::Error) -> anyhow::Error {
+        anyhow::Error::new(error)
+            .context(format!("cannot start {}", self.command.get_program().display()))
+    }
+}

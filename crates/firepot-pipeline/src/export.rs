@@ -1,0 +1,109 @@
+//! `firepot build` and `firepot ship`: an application in a form that stock spark-submit runs.
+
+use std::path::Path;
+
+use anyhow::Result;
+use firepot_content::OutputFolder;
+use firepot_report::warn;
+use firepot_spark::{
+    DeployMode, Location, Origin, Resource, Setting, Submission, SubmitLine, is_secret,
+};
+use serde::Serialize;
+
+use crate::outcome::{Outcome, Phase};
+use crate::{Firepot, Request};
+
+#[derive(Debug, Serialize)]
+pub struct Exported {
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// spark-submit's arguments; empty if nothing was written or stored.
+    pub args: Vec<String>,
+    /// The same as one line for a shell.
+    #[serde(skip)]
+    pub command: String,
+    /// The same as `spark-defaults.conf` lines, with the rest of the command in a comment.
+    #[serde(skip)]
+    pub defaults: String,
+}
+
+impl Firepot {
+    pub fn build(&self, request: &Request, output: Option<&Path>) -> Result<Exported> {
+        let mut prepared = self.prepare(request)?;
+        self.pack_python(&mut prepared)?;
+        self.cache.sweep_if_due();
+        let Some(folder) = output.map(std::path::absolute).transpose()? else {
+            return Ok(Exported {
+                outcome: prepared.outcome,
+                args: Vec::new(),
+                command: String::new(),
+                defaults: String::new(),
+            });
+        };
+        let app = &mut prepared.submission.app;
+        app.list_libraries()?;
+        let own = [&mut app.primary]
+            .into_iter()
+            .chain(&mut app.project_archive)
+            .map(|resource| ("", resource));
+        let mut files = Vec::new();
+        for (place, resource) in own
+            .chain(app.jars.iter_mut().chain(&mut app.py_files).map(|resource| ("lib/", resource)))
+        {
+            if let Some(blob) = resource.blob()? {
+                let name = format!("{place}{}", blob.name);
+                resource.location = Location::Client(folder.join(&name));
+                files.push((name, blob));
+            }
+        }
+        OutputFolder::write(&folder, &files)?;
+        prepared.outcome.end_phase(Phase::Build);
+        exported(&prepared.submission, prepared.outcome)
+    }
+
+    pub fn ship(&self, request: &Request) -> Result<Exported> {
+        let mut prepared = self.prepare(request)?;
+        let manager =
+            self.manager(&prepared.submission.settings, &prepared.submission.environment)?;
+        self.pack_python(&mut prepared)?;
+        let submission = &mut prepared.submission;
+        prepared.outcome.shipment = manager.publish(submission)?;
+        if let Some(archive) = submission
+            .app
+            .project_archive
+            .as_ref()
+            .filter(|_| submission.deploy_mode == DeployMode::Client)
+        {
+            // Spark fetches py-files for a driver on the client, but unpacks no archive in time.
+            submission.app.py_files.push(Resource::from(archive.location.clone()));
+        }
+        prepared.outcome.end_phase(Phase::Ship);
+        self.tidy(manager.as_ref());
+        exported(&prepared.submission, prepared.outcome)
+    }
+}
+
+fn exported(submission: &Submission, outcome: Outcome) -> Result<Exported> {
+    let keep = |key: &str, setting: &Setting| match setting.origin {
+        // spark-submit reads these again by itself.
+        Origin::Defaults(_) | Origin::Variable(_) => false,
+        Origin::Default if matches!(key, "spark.master" | "spark.submit.deployMode") => false,
+        _ if is_secret(key, &setting.value) => {
+            warn(format!("{key} looks secret and is left out of the command; pass it yourself"));
+            false
+        }
+        _ => true,
+    };
+    let line = SubmitLine::new(submission, keep);
+    let command = |args: &[String]| {
+        shlex::try_join(["spark-submit"].into_iter().chain(args.iter().map(String::as_str)))
+    };
+    let rest = command(&line.application())?.replace('\r', "\n").replace('\n', "\n# ");
+    let args = line.args();
+    Ok(Exported {
+        outcome,
+        command: command(&args)?,
+        defaults: format!("{}# {rest}\n", line.defaults()),
+        args,
+    })
+}

@@ -1,0 +1,56 @@
+//! firepot's commands, free of any command line: `firepot.toml`, targets, and the order build,
+//! ship, launch.
+//!
+//! ```no_run
+//! use firepot_pipeline::{Firepot, Request, RunOptions};
+//!
+//! let request = Request { path: "examples/python-weather".into(), ..Request::default() };
+//! let outcome = Firepot::new()?.run(&request, RunOptions::default(), &mut std::io::stdout())?;
+//! assert_eq!(outcome.exit_code, 0);
+//! # anyhow::Ok(())
+//! ```
+
+mod cluster;
+mod config;
+mod config_file;
+mod export;
+mod init;
+mod outcome;
+mod prepare;
+mod preview;
+mod project;
+mod run;
+mod submit;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+pub use export::Exported;
+use firepot_content::Cache;
+use firepot_spark::Options;
+pub use outcome::{AppSummary, Outcome, Phase};
+pub use preview::DryRun;
+pub use run::RunOptions;
+
+pub struct Firepot {
+    cache: Cache,
+}
+
+/// Which application, for which target.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// A project folder, a jar or a script.
+    pub path: PathBuf,
+    pub target: Option<String>,
+    pub module: Option<String>,
+    pub main: Option<String>,
+    pub rebuild: bool,
+    pub options: Options,
+    pub app_args: Vec<String>,
+}
+
+impl Firepot {
+    pub fn new() -> Result<Self> {
+        Ok(Self { cache: Cache::open()? })
+    }
+}

@@ -1,0 +1,154 @@
+//! A Python folder or script, opened.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::BufWriter;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use firepot_content::{Blob, Cache, Digest, SourceFile, ZipBuilder, list_folder};
+use firepot_report::{bytes, refuse};
+use firepot_spark::Wanted;
+
+use crate::entry::Entry;
+use crate::imports::Sources;
+use crate::launcher::{self, ARCHIVE_NAME, FOLDER_IN_ARCHIVE};
+use crate::{Selection, wanted};
+
+const MARKERS: [&str; 7] = [
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "requirements.txt",
+    "environment.yml",
+    "Pipfile",
+    "firepot.toml",
+];
+const MOST_BYTES: u64 = 1 << 30;
+
+pub struct PythonProject {
+    pub root: PathBuf,
+    /// Relative to `root`, with `/`.
+    pub files: BTreeSet<String>,
+    entry: Entry,
+}
+
+fn has_marker(folder: &Path) -> bool {
+    MARKERS.iter().any(|name| folder.join(name).is_file())
+}
+
+pub fn is_python_project(folder: &Path) -> bool {
+    let is_script = |path: &PathBuf| path.extension() == Some("py".as_ref());
+    let has_scripts = |folder: &Path| list_folder(folder).iter().any(is_script);
+    folder.join("pyproject.toml").is_file() || has_scripts(folder) || {
+        let holds_project =
+            has_marker(folder) || folder.join(".git").exists() || folder.join("src").is_dir();
+        let below = [list_folder(folder), list_folder(&folder.join("src"))].concat();
+        below.iter().any(|inner| {
+            has_scripts(inner) && (holds_project || inner.join("__init__.py").exists())
+        })
+    }
+}
+
+/// The project that a script belongs to, and whether a project file says so. If none does, it is
+/// the folder that holds the script, or its package.
+pub fn find_root(script: &Path) -> (&Path, bool) {
+    let home = std::env::home_dir();
+    for folder in script.ancestors().skip(1).take_while(|folder| Some(*folder) != home.as_deref()) {
+        if folder.parent().is_none() || folder == std::env::temp_dir() {
+            break;
+        } else if has_marker(folder) {
+            return (folder, true);
+        } else if folder.join(".git").exists() {
+            return (folder, false);
+        }
+    }
+    (
+        script
+            .ancestors()
+            .skip(1)
+            .find(|folder| !folder.join("__init__.py").exists())
+            .unwrap_or(script),
+        false,
+    )
+}
+
+impl PythonProject {
+    /// `path` is an absolute folder or script. `main` is a file, a module or `module:function`.
+    pub fn open(
+        path: &Path,
+        main: Option<&str>,
+        selection: &Selection,
+        cache: &Cache,
+    ) -> Result<Self> {
+        let (root, is_whole) = if path.is_dir() { (path, true) } else { find_root(path) };
+        let script = path.strip_prefix(root)?.to_str().filter(|_| path.is_file());
+        let mut files = match script {
+            Some(script) if !is_whole => selection.files_used_by(root, script, cache)?,
+            _ => selection.files(root, cache)?,
+        };
+        let entry = Entry::choose(&Sources { root, files: &files }, main.or(script))?;
+        files.extend(entry.file().map(String::from));
+        Ok(Self { root: root.to_owned(), files, entry })
+    }
+
+    /// Keeps files that travel with one run only, such as `--files`, out of the archive.
+    pub fn withhold(&mut self, paths: &[PathBuf]) {
+        let identity = |path: &Path| path.metadata().map(|file| (file.dev(), file.ino())).ok();
+        let withheld: Vec<_> = paths.iter().filter_map(|path| identity(path)).collect();
+        if !withheld.is_empty() {
+            self.files.retain(|name| {
+                !identity(&self.root.join(name)).is_some_and(|file| withheld.contains(&file))
+            });
+        }
+    }
+
+    pub fn wanted(&self) -> Result<Wanted> {
+        wanted::read(&self.root, self.entry.file())
+    }
+
+    /// The entry point, as `--main` takes it.
+    pub fn main(&self) -> String {
+        self.entry.to_string()
+    }
+
+    /// The script that Spark runs. It sets up the import path and calls the entry point.
+    pub fn launcher(&self) -> Blob {
+        launcher::generate(&self.entry, &Sources { root: &self.root, files: &self.files })
+    }
+
+    /// A zip of the files, made anew only if one of them has changed.
+    pub fn archive(&self, cache: &Cache) -> Result<PathBuf> {
+        let files = self.files.iter().map(|name| Ok((name, SourceFile::at(self.root.join(name))?)));
+        let files = files.collect::<Result<Vec<_>>>()?;
+        if files.iter().map(|(_, file)| file.fingerprint.size).sum::<u64>() > MOST_BYTES
+            && let Some((name, largest)) =
+                files.iter().max_by_key(|(_, file)| file.fingerprint.size)
+        {
+            refuse!(
+                "the project's files come to over 1 GiB; the largest is {name} ({})", bytes(largest.fingerprint.size);
+                "list data in .gitignore, or under `exclude` in the [python] table of firepot.toml"
+            );
+        }
+        let fingerprints: Vec<_> =
+            files.iter().map(|(name, file)| (name, file.fingerprint)).collect();
+        let key = Digest::of_key(&("python archive", self.root.to_string_lossy(), fingerprints));
+        if let Some(known) = cache.recall::<PathBuf>(&key).filter(|path| cache.still_keeps(path)) {
+            return Ok(known);
+        }
+        let scratch = cache.scratch()?;
+        let draft = scratch.path().join(ARCHIVE_NAME);
+        let mut zip = ZipBuilder::new(BufWriter::new(File::create(&draft)?));
+        for (name, file) in &files {
+            zip.add_file(&format!("{FOLDER_IN_ARCHIVE}/{name}"), file)
+                .with_context(|| format!("cannot pack {name}"))?;
+        }
+        zip.finish()?;
+        let archive = cache.keep(Blob::from_file(ARCHIVE_NAME, draft)?)?;
+        if files.iter().all(|(_, file)| file.is_settled) {
+            cache.remember(&key, &archive);
+        }
+        Ok(archive)
+    }
+}

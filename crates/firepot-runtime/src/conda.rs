@@ -1,0 +1,20 @@
+//! Programs from conda-forge, kept in the cache.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use firepot_content::Cache;
+use firepot_fetch::install_conda_package;
+use firepot_report::step;
+
+/// The prefix that holds that version of the package.
+pub(crate) fn install(package: &str, version: &str, cache: &Cache) -> Result<PathBuf> {
+    let name = format!("{package}-{version}");
+    cache.entry(&name, |folder| {
+        step(format!(
+            "fetching {package} {version} from conda-forge, since none on this machine fits"
+        ));
+        let spec = format!("{package} {version}.*");
+        install_conda_package(&spec, folder, &cache.entry_path(&name), cache.scratch()?.path())
+    })
+}

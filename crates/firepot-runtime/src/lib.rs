@@ -1,0 +1,29 @@
+//! Finding the Spark, JVM and Python that a run needs, and fetching those that are missing.
+//!
+//! ```no_run
+//! use firepot_content::Cache;
+//! use firepot_runtime::{find_java, find_spark};
+//! use firepot_spark::{Environment, Wanted};
+//!
+//! let (cache, environment) = (Cache::open()?, Environment::of_process());
+//! let spark = find_spark(&Wanted::default(), None, ".".as_ref(), &environment, &cache)?;
+//! let java_home = find_java(spark.java_versions(), false, &environment, &cache)?;
+//! # anyhow::Ok(())
+//! ```
+
+mod apache;
+mod conda;
+mod installed;
+mod java;
+mod probe;
+mod pypi;
+mod python;
+mod releases;
+mod spark;
+mod unpack;
+
+pub use installed::installed_spark;
+pub use java::{find_java, own_java};
+pub use probe::probe;
+pub use python::find_python;
+pub use spark::find_spark;

@@ -1,0 +1,48 @@
+//! Spark's vocabulary, free of network code.
+//!
+//! An [`App`] and a [`Runtime`], with [`Settings`], make a [`Submission`]. A [`ClusterManager`]
+//! turns that into a run.
+//!
+//! ```
+//! use firepot_spark::CommandLine;
+//!
+//! let words = ["--master=yarn", "job.py", "--master", "ignored"].map(String::from);
+//! let line = CommandLine::parse(&words)?;
+//! assert_eq!(line.options.flag("master"), Some("yarn"));
+//! assert_eq!(line.app_args, ["--master", "ignored"]);
+//! # anyhow::Ok(())
+//! ```
+
+mod app;
+mod environment;
+mod flags;
+mod grammar;
+mod manager;
+mod master;
+pub mod properties;
+mod resource;
+mod run;
+mod runtime;
+mod secrets;
+mod settings;
+mod submission;
+mod submit_line;
+mod url;
+mod values;
+
+pub use app::{App, Language, Library, PYTHON_PROJECT_LINK, safe_file_name};
+pub use environment::Environment;
+pub use flags::{FLAGS, Flag, Options};
+pub use grammar::CommandLine;
+pub use manager::{ClusterManager, Placement, Preview, Shipment, Start, Started, Upload};
+pub use master::{DeployMode, Master};
+pub use pep440_rs::{Version, VersionSpecifiers};
+pub use resource::{Location, Resource};
+pub use run::{LogStream, RunState, RunStatus, Runs};
+pub use runtime::{Runtime, Wanted};
+pub use secrets::{is_secret, redact, redact_urls};
+pub use settings::{Origin, Setting, Settings};
+pub use submission::Submission;
+pub use submit_line::SubmitLine;
+pub use url::Url;
+pub use values::split_words;

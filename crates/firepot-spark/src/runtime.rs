@@ -1,0 +1,107 @@
+//! The Spark that will run an application, and the one that a project asks for.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use firepot_content::list_folder;
+
+use crate::{Version, VersionSpecifiers};
+
+/// What a distribution says about itself.
+#[derive(Clone, Debug)]
+pub struct Runtime {
+    pub home: PathBuf,
+    /// As the jars spell it, with any vendor's suffix.
+    pub version: String,
+    /// Major and minor version.
+    pub line: (u64, u64),
+    /// The binary version, such as `2.13`.
+    pub scala: String,
+    /// `None` for a build without Hadoop.
+    pub hadoop: Option<String>,
+    /// The Java version that Spark's classes were compiled for.
+    pub minimum_java: u32,
+    /// What every Spark JVM must be started with.
+    pub module_options: Vec<String>,
+    /// The names of the jars in `jars/`, sorted.
+    pub jars: Vec<String>,
+}
+
+impl Runtime {
+    pub const OLDEST_LINE: (u64, u64) = (3, 3);
+    /// The newest line whose own client firepot's has been compared with.
+    pub const NEWEST_LINE: (u64, u64) = (4, 3);
+
+    pub fn jar_path(&self, name: &str) -> PathBuf {
+        self.home.join("jars").join(name)
+    }
+
+    /// Whether this is an Apache release of a line that the differential tests cover.
+    pub fn is_compared(&self) -> bool {
+        let is_apache =
+            self.version.split('.').map(|part| part.parse::<u32>().is_ok()).eq([true; 3]);
+        is_apache && (Self::OLDEST_LINE..=Self::NEWEST_LINE).contains(&self.line)
+    }
+
+    /// The Java versions that this Spark starts on. Nothing in a distribution states the newest.
+    pub fn java_versions(&self) -> RangeInclusive<u32> {
+        let newest = match self.line {
+            (..4, _) => 17,
+            (4, ..2) => 23,
+            _ => u32::MAX,
+        };
+        self.minimum_java..=newest
+    }
+
+    /// The minor versions of Python 3 that a line's pickling works with.
+    pub fn python_minors(line: (u64, u64)) -> RangeInclusive<u64> {
+        match line {
+            (3, ..4) => 7..=10,
+            (3, 4) => 7..=11,
+            (3, _) => 8..=12,
+            (4, 0) => 9..=13,
+            (4, 1 | 2) => 10..=14,
+            _ => 11..=14,
+        }
+    }
+
+    /// `pyspark.zip` and Py4J's zip.
+    pub fn python_archives(&self) -> Vec<PathBuf> {
+        let mut archives = list_folder(&self.home.join("python/lib"));
+        archives.retain(|path| path.extension().is_some_and(|suffix| suffix == "zip"));
+        archives.sort_by_key(|path| !path.ends_with("pyspark.zip"));
+        archives
+    }
+}
+
+/// What a project says about the runtime that it needs.
+#[derive(Clone, Debug, Default)]
+pub struct Wanted {
+    pub spark: Option<VersionSpecifiers>,
+    /// The file that asks for that Spark, for messages.
+    pub source: String,
+    /// Set only where the code depends on a Scala binary version.
+    pub scala: Option<String>,
+    pub minimum_java: u32,
+    pub python: Option<VersionSpecifiers>,
+    /// From `.python-version`: taken if the Spark allows it.
+    pub preferred_python: Option<Version>,
+}
+
+impl Wanted {
+    /// Whether some release of Python 3.`minor` satisfies the project.
+    pub fn allows_python(&self, minor: u64) -> bool {
+        let allows = |asked: &VersionSpecifiers| {
+            (0..40).any(|patch| asked.contains(&Version::new([3, minor, patch])))
+        };
+        self.python.as_ref().is_none_or(allows)
+    }
+
+    /// `4.1.4` asks for that release and `4.1` for its line. A vendor's suffix is dropped.
+    pub fn release(text: &str) -> Option<VersionSpecifiers> {
+        let numbers = text.split(['.', '-']).take(3).take_while(|part| part.parse::<u32>().is_ok());
+        let numbers: Vec<&str> = numbers.collect();
+        let wildcard = if numbers.len() < 3 { ".*" } else { "" };
+        format!("=={}{wildcard}", numbers.join(".")).parse().ok()
+    }
+}

@@ -1,0 +1,92 @@
+//! A submission in spark-submit's own terms, for Spark's client or for a person to paste.
+
+use crate::settings::is_padding;
+use crate::{FLAGS, Resource, Setting, Submission, properties};
+
+pub struct SubmitLine<'a> {
+    submission: &'a Submission,
+    settings: Vec<(&'a str, &'a str)>,
+}
+
+impl<'a> SubmitLine<'a> {
+    /// Of the settings, the line carries those that `keep` accepts.
+    pub fn new(submission: &'a Submission, keep: impl Fn(&str, &Setting) -> bool) -> Self {
+        let kept = submission.settings.iter().filter(|(key, setting)| keep(key, setting));
+        Self { submission, settings: kept.map(|(key, setting)| (key, &*setting.value)).collect() }
+    }
+
+    /// The arguments for spark-submit.
+    pub fn args(&self) -> Vec<String> {
+        self.args_with(&self.settings)
+    }
+
+    /// The text of a properties file and the arguments that go with it, so that settings, which
+    /// may be secret, stay out of the process list.
+    pub fn file_and_args(&self) -> (String, Vec<String>) {
+        // Spark trims what it reads from a file, and people look for the master in `ps`.
+        let (in_args, in_file): (Vec<_>, Vec<_>) =
+            self.settings.iter().partition(|(key, value)| {
+                value.trim_matches(is_padding) != *value || short_option(key).is_some()
+            });
+        (properties::write(in_file), self.args_with(&in_args))
+    }
+
+    /// Lines for `spark-defaults.conf`; [`Self::application`] is the rest of the command.
+    pub fn defaults(&self) -> String {
+        let lists = self.lists();
+        let lists = lists.iter().filter_map(|(name, value)| {
+            Some((FLAGS.iter().find(|flag| flag.name == *name)?.key, value.as_str()))
+        });
+        properties::write(self.settings.iter().copied().chain(lists))
+    }
+
+    /// What no property can say: the class, the application and its arguments.
+    pub fn application(&self) -> Vec<String> {
+        let Submission { app, proxy_user, .. } = self.submission;
+        let mut words = Vec::new();
+        for (option, value) in [("--proxy-user", proxy_user), ("--class", &app.main_class)] {
+            words.extend(value.iter().flat_map(|value| [option.to_owned(), value.clone()]));
+        }
+        words.push(app.primary.to_string());
+        words.extend(app.args.iter().cloned());
+        words
+    }
+
+    fn args_with(&self, settings: &[(&str, &str)]) -> Vec<String> {
+        let (short, long): (Vec<_>, Vec<_>) =
+            settings.iter().partition(|(key, _)| short_option(key).is_some());
+        let mut words = Vec::new();
+        for (key, value) in short.into_iter().chain(long) {
+            words.extend(match short_option(key) {
+                Some(option) => [option.to_owned(), value.to_owned()],
+                None => ["--conf".to_owned(), format!("{key}={value}")],
+            });
+        }
+        words.extend(
+            self.lists().into_iter().flat_map(|(name, value)| [format!("--{name}"), value]),
+        );
+        words.extend(self.application());
+        words
+    }
+
+    fn lists(&self) -> Vec<(&'static str, String)> {
+        let app = &self.submission.app;
+        let archives = app.all_archives();
+        let lists = [
+            ("jars", &app.jars),
+            ("py-files", &app.py_files),
+            ("files", &app.files),
+            ("archives", &archives),
+        ];
+        let given = lists.into_iter().filter(|(_, list)| !list.is_empty());
+        given.map(|(name, list)| (name, Resource::join(list))).collect()
+    }
+}
+
+fn short_option(key: &str) -> Option<&'static str> {
+    match key {
+        "spark.master" => Some("--master"),
+        "spark.submit.deployMode" => Some("--deploy-mode"),
+        _ => None,
+    }
+}

@@ -1,0 +1,29 @@
+//! Moving a submission's resources into a store.
+
+use anyhow::Result;
+use firepot_content::{Cache, map_parallel};
+use firepot_spark::{Location, Resource, Shipment};
+
+use crate::{Holder, Store};
+
+impl Store {
+    /// Stores those resources that are on this machine, and points them at their stored copies.
+    pub fn deliver(
+        &self,
+        resources: Vec<&mut Resource>,
+        holder: &Holder,
+        cache: &Cache,
+    ) -> Result<Shipment> {
+        let pieces = map_parallel(&resources, |resource| {
+            resource.blob()?.map(|blob| cache.piece(blob)).transpose()
+        })?;
+        let survey = self.trusted_survey(pieces.iter().flatten().cloned().collect())?;
+        let shipment = self.provide(&survey, holder)?;
+        for (resource, piece) in resources.into_iter().zip(pieces) {
+            if let Some(piece) = piece {
+                resource.location = Location::Remote(self.url(&piece));
+            }
+        }
+        Ok(shipment)
+    }
+}

@@ -1,0 +1,89 @@
+//! Files that already lie on the cluster's file system, and are used where they are.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+use firepot_hadoop::{FileSystem, HadoopConf, Stat, explain_failure};
+use firepot_report::{refuse, warn};
+use firepot_spark::{Location, Resource, Url};
+
+use crate::links::{Link, Placed};
+
+/// Qualifies the remote resources of `list` and replaces each glob with its matches.
+pub(crate) fn expand_globs(
+    list: &mut Vec<Resource>,
+    files: &dyn FileSystem,
+    conf: &HadoopConf,
+) -> Result<()> {
+    for resource in std::mem::take(list) {
+        match &resource.location {
+            Location::Remote(url) if url.path.contains(['*', '?', '[', '{']) => {
+                let url = conf.qualify(url)?;
+                let mut matches =
+                    files.glob(&url.path).map_err(|error| explain_failure(error, "list", &url))?;
+                matches.retain(|found| !found.is_folder);
+                matches.sort_by(|left, right| left.path.cmp(&right.path));
+                if matches.is_empty() {
+                    warn(format!("{url} matches no file"));
+                }
+                list.extend(
+                    resource.at_each(
+                        matches
+                            .into_iter()
+                            .map(|found| Location::Remote(url.with_path(found.path)))
+                            .collect(),
+                    )?,
+                );
+            }
+            _ => list.push(resource),
+        }
+    }
+    Ok(())
+}
+
+/// One answer per link; `None` for those that are on this machine.
+pub(crate) fn look_up(
+    links: &[Link],
+    files: &dyn FileSystem,
+    conf: &HadoopConf,
+) -> Result<Vec<Option<Placed>>> {
+    let urls = links.iter().map(|link| match &link.source {
+        Location::Remote(url) => conf.qualify(url).map(Some),
+        _ => Ok(None),
+    });
+    let urls = urls.collect::<Result<Vec<Option<Url>>>>()?;
+    let paths: BTreeSet<&str> =
+        urls.iter().flatten().flat_map(|url| ancestors(&url.path).chain([&*url.path])).collect();
+    let paths: Vec<String> = paths.into_iter().map(String::from).collect();
+    let mut stats: HashMap<&str, Stat> = HashMap::new();
+    for (path, stat) in paths.iter().zip(files.stat_all(&paths)) {
+        let url = || conf.default_file_system().map(|root| root.with_path(path));
+        match stat {
+            Ok(stat) => stats.extend(stat.map(|stat| (path.as_str(), stat))),
+            Err(error) => return Err(explain_failure(error, "read", &url()?)),
+        }
+    }
+    let place = |(link, url): (&Link, Option<Url>)| {
+        let Some(url) = url else { return Ok(None) };
+        let Some(stat) = stats.get(&*url.path) else {
+            refuse!("{url} does not exist"; "check the path, or pass a file on this machine");
+        };
+        // A node shares a public file among users, and checks this claim when it fetches one.
+        let others_may =
+            |path: &str, bit: u32| stats.get(path).is_some_and(|stat| stat.mode & bit != 0);
+        let is_public = others_may(&url.path, 0o4)
+            && ancestors(&url.path).all(|folder| others_may(folder, 0o1));
+        Ok(Some(Placed {
+            link: link.clone(),
+            size: stat.size,
+            modified: stat.modified,
+            is_public,
+            url,
+        }))
+    };
+    links.iter().zip(urls).map(place).collect()
+}
+
+fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end.max(1)])
+}

@@ -1,0 +1,36 @@
+//! Spark on YARN with no JVM on the client: submitting, following, and reading logs.
+//!
+//! A cluster-mode submission is what Spark's `yarn.Client` would send, except that code comes from
+//! the store and arguments are quoted so that they arrive unchanged. `docs/yarn.md` lists every
+//! difference.
+//!
+//! ```no_run
+//! use firepot_spark::{Environment, Runs, Settings};
+//!
+//! let cache = firepot_content::Cache::open()?;
+//! let yarn = firepot_yarn::Yarn::new(&Settings::default(), &Environment::of_process(), &cache)?;
+//! println!("{}", yarn.status("application_1700000000000_0001")?.state);
+//! # anyhow::Ok(())
+//! ```
+
+mod aggregated_log;
+mod conf_archive;
+mod container;
+mod context;
+mod delivery;
+mod driver_log;
+mod follow;
+mod grouping;
+mod hand_over;
+mod ids;
+mod in_place;
+mod links;
+mod manager;
+mod node_log;
+mod protocol;
+mod resource_manager;
+mod runs;
+mod shell;
+mod submit;
+
+pub use manager::Yarn;

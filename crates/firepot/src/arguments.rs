@@ -1,0 +1,156 @@
+//! The command line's grammar and help.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use firepot_pipeline::Request;
+
+use crate::spark_options::SparkOptions;
+
+/// Package an Apache Spark application, ship only what changed, and run it.
+#[derive(Parser)]
+#[command(version, args_override_self = true, max_term_width = 100)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print the result as JSON; a driver's output then goes to stderr
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Build, ship and run an application, and follow it to its result
+    #[command(
+        after_help = "Example:\n  firepot run --master yarn --deploy-mode cluster -- --date 2027-01-01"
+    )]
+    Run {
+        /// Return once the cluster has accepted the application
+        #[arg(long)]
+        detach: bool,
+        /// Show the settings, uploads and working folder, and send nothing
+        #[arg(long)]
+        dry_run: bool,
+        #[command(flatten)]
+        application: Application,
+    },
+    /// Submit with exactly spark-submit's arguments, files and environment
+    Submit {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        args: Vec<String>,
+    },
+    /// Package an application into the local cache
+    Build {
+        /// Also write files that stock spark-submit runs, and print its command
+        #[arg(short, long, value_name = "DIR")]
+        output: Option<PathBuf>,
+        #[command(flatten)]
+        application: Application,
+    },
+    /// Upload an application for good, without running it
+    Ship {
+        /// Print how stock spark-submit runs it
+        #[arg(long, value_name = "FORM")]
+        print: Option<Form>,
+        #[command(flatten)]
+        application: Application,
+    },
+    /// Show a run's state
+    Status(OneRun),
+    /// Print a run's driver output
+    Logs {
+        /// Print the driver's stderr instead of its stdout
+        #[arg(long)]
+        stderr: bool,
+        /// Keep printing until the run ends
+        #[arg(short, long)]
+        follow: bool,
+        #[command(flatten)]
+        run: OneRun,
+    },
+    /// End a run and delete what was staged for it
+    Kill(OneRun),
+    /// List your Spark runs, newest first
+    List {
+        /// List every run that the cluster remembers, not only live ones and the last 20
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        cluster: Cluster,
+    },
+    /// Write a commented firepot.toml from what the project shows
+    Init(Project),
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Form {
+    /// The spark-submit command
+    Args,
+    /// Lines for spark-defaults.conf
+    Defaults,
+}
+
+#[derive(Args)]
+pub struct Project {
+    /// A project folder, a .jar or a .py file
+    #[arg(default_value = ".")]
+    path: PathBuf,
+    /// The entry point: a class, a file or package.module:function
+    #[arg(long, value_name = "ENTRY")]
+    main: Option<String>,
+    /// The Maven module to build
+    #[arg(long, value_name = "NAME")]
+    module: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Application {
+    #[command(flatten)]
+    project: Project,
+    /// Build even if nothing has changed
+    #[arg(long)]
+    rebuild: bool,
+    /// A [target.NAME] table of firepot.toml
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
+    /// Arguments for the application
+    #[arg(last = true)]
+    app_args: Vec<String>,
+    #[command(flatten)]
+    spark: SparkOptions<true>,
+}
+
+#[derive(Args)]
+pub struct Cluster {
+    /// A [target.NAME] table of firepot.toml
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
+    #[command(flatten)]
+    spark: SparkOptions<false>,
+}
+
+#[derive(Args)]
+pub struct OneRun {
+    /// The cluster's id for the run, such as application_1700000000000_0001
+    pub id: String,
+    #[command(flatten)]
+    pub cluster: Cluster,
+}
+
+impl From<Project> for Request {
+    fn from(Project { path, main, module }: Project) -> Self {
+        Self { path, main, module, ..Self::default() }
+    }
+}
+
+impl From<Application> for Request {
+    fn from(Application { project, rebuild, target, app_args, spark }: Application) -> Self {
+        Self { rebuild, target, app_args, options: spark.0, ..project.into() }
+    }
+}
+
+impl From<Cluster> for Request {
+    fn from(Cluster { target, spark }: Cluster) -> Self {
+        Self { target, options: spark.0, ..Self::default() }
+    }
+}

@@ -1,0 +1,101 @@
+//! Each command: call the pipeline, show what came of it.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use firepot_pipeline::{Exported, Firepot, Outcome, RunOptions};
+use firepot_spark::{LogStream, RunStatus, Runs};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::arguments::{Arguments, Command, Form};
+use crate::tables;
+use crate::terminal::{print_result, show_summary};
+
+const RECENT_RUNS: usize = 20;
+
+/// Returns the exit code.
+pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
+    let firepot = Firepot::new()?;
+    let show_status = |status: RunStatus| show(json, &status, || tables::status(&status));
+    let show_export = |verb, exported: Exported, form: Option<Form>| {
+        show_summary(verb, &exported.outcome);
+        show(json, &exported, || match form {
+            Some(Form::Args) => format!("{}\n", exported.command),
+            Some(Form::Defaults) => exported.defaults.clone(),
+            None => String::new(),
+        })
+    };
+    match command {
+        Command::Run { dry_run: true, application, .. } => {
+            let dry_run = firepot.dry_run(&application.into())?;
+            show(json, &dry_run, || tables::dry_run(&dry_run))
+        }
+        Command::Run { detach, application, .. } => {
+            let driver_output: &mut dyn Write =
+                if json { &mut io::stderr() } else { &mut io::stdout() };
+            let outcome = firepot.run(
+                &application.into(),
+                RunOptions { detach, keep_stdout_free: json },
+                driver_output,
+            )?;
+            show(json, &outcome, || {
+                outcome.id.iter().filter(|_| detach).map(|id| format!("{id}\n")).collect()
+            })?;
+            Ok(finish(&outcome))
+        }
+        Command::Submit { args } => submit(&args),
+        Command::Build { output, application } => show_export(
+            "built",
+            firepot.build(&application.into(), output.as_deref())?,
+            output.map(|_| Form::Args),
+        ),
+        Command::Ship { print, application } => {
+            show_export("shipped", firepot.ship(&application.into())?, print)
+        }
+        Command::Status(run) => {
+            show_status(firepot.with_runs(&run.cluster.into(), |runs| runs.status(&run.id))?)
+        }
+        Command::Kill(run) => {
+            show_status(firepot.with_runs(&run.cluster.into(), |runs| runs.kill(&run.id))?)
+        }
+        Command::Logs { stderr, follow, run } => {
+            let stream = if stderr { LogStream::Stderr } else { LogStream::Stdout };
+            let mut text = Vec::new();
+            let out: &mut dyn Write = if json { &mut text } else { &mut io::stdout() };
+            let read = |runs: &dyn Runs| match follow {
+                true => runs.follow(&run.id, Some((stream, out))).map(drop),
+                false => runs.logs(&run.id, stream, None, out),
+            };
+            firepot.with_runs(&run.cluster.into(), read)?;
+            show(json, &json!({ "id": run.id, "log": String::from_utf8_lossy(&text) }), String::new)
+        }
+        Command::List { all, cluster } => {
+            let runs =
+                firepot.with_runs(&cluster.into(), |runs| runs.list(None))?.into_iter().enumerate();
+            let runs: Vec<RunStatus> = runs
+                .filter(|(index, run)| all || *index < RECENT_RUNS || !run.state.has_ended())
+                .map(|(_, run)| run)
+                .collect();
+            show(json, &runs, || tables::runs(&runs))
+        }
+        Command::Init(project) => {
+            let path = firepot.init(&project.into())?;
+            show(json, &json!({ "path": path }), || format!("{}\n", path.display()))
+        }
+    }
+}
+
+pub fn submit(words: &[String]) -> Result<u8> {
+    Ok(finish(&Firepot::new()?.submit(words)?))
+}
+
+fn finish(outcome: &Outcome) -> u8 {
+    show_summary(&outcome.state.map(|state| state.to_string()).unwrap_or_default(), outcome);
+    outcome.exit_code
+}
+
+fn show(json: bool, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<u8> {
+    print_result(&if json { serde_json::to_string_pretty(value)? + "\n" } else { text() })?;
+    Ok(0)
+}

@@ -1,0 +1,1 @@
+"""Temperature ranges per city, from made-up readings."""
