@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{Cursor, Read};
 use std::time::UNIX_EPOCH;
 
-use firepot_content::{Blob, Digest, ZipBuilder};
+use firepot_content::{Blob, Digest, Effort, ZipBuilder, gzip};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -63,6 +63,28 @@ proptest! {
             prop_assert_eq!(&read_all(archive.by_name(name).unwrap()), bytes);
         }
     }
+}
+
+fn gzip_of(effort: Effort, bytes: &[u8], write_size: usize) -> Vec<u8> {
+    let mut packed = Vec::new();
+    gzip(effort, &mut packed, |out| {
+        bytes.chunks(write_size).try_for_each(|part| out.write_all(part))
+    })
+    .unwrap();
+    packed
+}
+
+#[test]
+fn gzip_reads_back_at_every_boundary_however_it_was_written() {
+    let text: Vec<u8> = (0..9_000_000u64).map(|index| (index * index / 1021) as u8).collect();
+    for effort in [Effort::Store, Effort::Compress] {
+        for size in [0, 1, (1 << 20) - 1, 1 << 20, (1 << 20) + 1, 8 << 20, text.len()] {
+            let packed = gzip_of(effort, &text[..size], 70_001);
+            assert!(read_all(flate2::read::GzDecoder::new(&packed[..])) == text[..size]);
+            assert!(packed == gzip_of(effort, &text[..size], usize::MAX));
+        }
+    }
+    assert_eq!(Digest::of(gzip_of(Effort::Compress, &text, 512)).short(), "1831c9f0610b4efd");
 }
 
 /// A change here makes every user upload everything again.

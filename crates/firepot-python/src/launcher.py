@@ -11,17 +11,16 @@ import importlib
 import os
 import pathlib
 import shutil
+import subprocess
 import sys
 import tempfile
 import types
-import zipfile
 from typing import Any, NamedTuple
 
 
 class Layout(NamedTuple):
     link: str  # where Spark unpacks the archive in a working folder
     archive: str
-    folder: str  # inside the archive
     root_variable: str
     write_log_variable: str
 
@@ -34,19 +33,17 @@ def find_root(layout: Layout) -> str:
     in_place = os.environ.pop(layout.root_variable, None)
     if in_place:
         return in_place
-    unpacked = os.path.abspath(os.path.join(layout.link, layout.folder))
+    unpacked = os.path.abspath(layout.link)
     if os.path.isdir(unpacked):
         return unpacked
-    # A driver that stock spark-submit started on a client has only the zip.
+    # A driver that stock spark-submit started on a client has only the archive.
     beside = os.path.join(os.path.dirname(os.path.abspath(__file__)), layout.archive)
     for path in [*sys.path, beside]:
         if os.path.basename(path) == layout.archive and os.path.isfile(path):
             folder = tempfile.mkdtemp(prefix="firepot-")
             atexit.register(shutil.rmtree, folder, ignore_errors=True)
-            with zipfile.ZipFile(path) as archive:
-                for member in archive.infolist():
-                    os.chmod(archive.extract(member, folder), member.external_attr >> 16)
-            return os.path.join(folder, layout.folder)
+            subprocess.run(["tar", "-xzf", path, "-C", folder], check=True)
+            return folder
     sys.exit(f"cannot find the project's files: pass --archives {layout.archive}#{layout.link}")
 
 
@@ -120,7 +117,7 @@ def run_script(path: str, package: str) -> None:
     sys.argv[0] = path
     sys.modules["__firepot_launcher__"], sys.modules["__main__"] = sys.modules["__main__"], module
     code = compile(pathlib.Path(path).read_bytes(), path, "exec", dont_inherit=True)
-    exec(code, module.__dict__)  # noqa: S102
+    exec(code, module.__dict__)
 
 
 def run_function(module: str, name: str) -> None:
@@ -137,12 +134,11 @@ def launch(
     function: list[str] | None = None,
 ) -> None:
     root = find_root(layout)
-    root_on_executors = os.path.join(layout.link, layout.folder)
     on_driver, on_executors = (
         [os.path.normpath(os.path.join(base, folder)) for folder in import_roots]
-        for base in (root, root_on_executors)
+        for base in (root, layout.link)
     )
-    send_paths_relocated(root, root_on_executors)
+    send_paths_relocated(root, layout.link)
     started = extend_worker_path(on_executors + on_driver)
     sys.path[:0] = on_driver
     log = os.environ.pop(layout.write_log_variable, None)

@@ -9,9 +9,7 @@ use serde_json::json;
 use crate::entry::Entry;
 use crate::imports::{Sources, folder_of};
 
-pub(crate) const ARCHIVE_NAME: &str = "firepot-project.zip";
-/// Not an identifier, so that nothing is ever imported from the zip itself.
-pub(crate) const FOLDER_IN_ARCHIVE: &str = "project-files";
+pub(crate) const ARCHIVE_NAME: &str = "firepot-project.tar.gz";
 pub(crate) const ROOT_VARIABLE: &str = "FIREPOT_PROJECT_ROOT";
 pub(crate) const WRITE_LOG_VARIABLE: &str = "FIREPOT_WRITE_LOG";
 
@@ -45,13 +43,7 @@ pub(crate) fn generate(entry: &Entry, sources: &Sources) -> Blob {
         }
     };
     // JSON strings and lists of them are Python literals too.
-    let layout = json!([
-        PYTHON_PROJECT_LINK,
-        ARCHIVE_NAME,
-        FOLDER_IN_ARCHIVE,
-        ROOT_VARIABLE,
-        WRITE_LOG_VARIABLE
-    ]);
+    let layout = json!([PYTHON_PROJECT_LINK, ARCHIVE_NAME, ROOT_VARIABLE, WRITE_LOG_VARIABLE]);
     let mut text = include_str!("launcher.py").to_owned();
     let _ = writeln!(text, "\n\nlaunch(Layout(*{layout}), {}, {call})", json!(roots));
     // The dash keeps it from hiding a module of the project.

@@ -2,18 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::BufWriter;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use firepot_content::{Blob, Cache, Digest, SourceFile, ZipBuilder, list_folder};
+use anyhow::Result;
+use firepot_content::{Blob, Cache, Effort, gzip, list_folder};
 use firepot_report::{bytes, refuse};
 use firepot_spark::Wanted;
 
 use crate::entry::Entry;
 use crate::imports::Sources;
-use crate::launcher::{self, ARCHIVE_NAME, FOLDER_IN_ARCHIVE};
+use crate::launcher::{self, ARCHIVE_NAME};
 use crate::{Selection, wanted};
 
 const MARKERS: [&str; 7] = [
@@ -118,37 +117,27 @@ impl PythonProject {
         launcher::generate(&self.entry, &Sources { root: &self.root, files: &self.files })
     }
 
-    /// A zip of the files, made anew only if one of them has changed.
+    /// A `.tar.gz` of the files, made anew only if one of them has changed. No other format
+    /// keeps execute bits under every cluster manager.
     pub fn archive(&self, cache: &Cache) -> Result<PathBuf> {
-        let files = self.files.iter().map(|name| Ok((name, SourceFile::at(self.root.join(name))?)));
-        let files = files.collect::<Result<Vec<_>>>()?;
-        if files.iter().map(|(_, file)| file.fingerprint.size).sum::<u64>() > MOST_BYTES
-            && let Some((name, largest)) =
-                files.iter().max_by_key(|(_, file)| file.fingerprint.size)
-        {
+        let tar = Blob::tar(
+            ARCHIVE_NAME,
+            self.files.iter().map(|name| (name.clone(), self.root.join(name))),
+        )?;
+        if tar.size > MOST_BYTES {
+            let size =
+                |name: &&String| self.root.join(name).metadata().map_or(0, |file| file.len());
+            let largest = self.files.iter().max_by_key(size).map_or("", String::as_str);
             refuse!(
-                "the project's files come to over 1 GiB; the largest is {name} ({})", bytes(largest.fingerprint.size);
+                "the project's files come to {}, over the limit of 1 GiB; the largest is {largest}", bytes(tar.size);
                 "list data in .gitignore, or under `exclude` in the [python] table of firepot.toml"
             );
         }
-        let fingerprints: Vec<_> =
-            files.iter().map(|(name, file)| (name, file.fingerprint)).collect();
-        let key = Digest::of_key(&("python archive", self.root.to_string_lossy(), fingerprints));
-        if let Some(known) = cache.recall::<PathBuf>(&key).filter(|path| cache.still_keeps(path)) {
-            return Ok(known);
-        }
-        let scratch = cache.scratch()?;
-        let draft = scratch.path().join(ARCHIVE_NAME);
-        let mut zip = ZipBuilder::new(BufWriter::new(File::create(&draft)?));
-        for (name, file) in &files {
-            zip.add_file(&format!("{FOLDER_IN_ARCHIVE}/{name}"), file)
-                .with_context(|| format!("cannot pack {name}"))?;
-        }
-        zip.finish()?;
-        let archive = cache.keep(Blob::from_file(ARCHIVE_NAME, draft)?)?;
-        if files.iter().all(|(_, file)| file.is_settled) {
-            cache.remember(&key, &archive);
-        }
-        Ok(archive)
+        let tar = cache.piece(tar)?;
+        let pack = |folder: &Path| {
+            let mut out = File::create(folder.join(ARCHIVE_NAME))?;
+            Ok(gzip(Effort::Compress, &mut out, |out| tar.blob.write_to(out))?)
+        };
+        Ok(cache.entry(&format!("project-{}", tar.digest), pack)?.join(ARCHIVE_NAME))
     }
 }

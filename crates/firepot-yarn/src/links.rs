@@ -102,11 +102,8 @@ impl Links {
             self.secondary_jars.extend((role == Role::Jar).then(|| resource.to_string()));
             return Ok(());
         }
-        // The NodeManager writes both names into a shell script unescaped, and HDFS has no colons.
-        if let Some(character) = (resource.file_name() + &name)
-            .chars()
-            .find(|character| "\"$`\\\n:".contains(*character))
-        {
+        // The NodeManager writes the name into a shell script unescaped, and takes a colon for a URL.
+        if let Some(character) = name.chars().find(|character| "\"$`\\\n:".contains(*character)) {
             refuse!("YARN cannot deliver {resource}, as its name holds {character:?}"; "rename the file");
         }
         let is_new = self.file_names.insert(resource.file_name());

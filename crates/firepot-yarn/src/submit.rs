@@ -7,7 +7,9 @@ use anyhow::{Result, anyhow};
 use firepot_content::{Blob, Piece, both, map_parallel, unix_time};
 use firepot_hadoop::explain_failure;
 use firepot_report::{Hint, interrupt, transfer};
-use firepot_spark::{Location, Placement, Preview, Resource, Shipment, Submission, Upload, Url};
+use firepot_spark::{
+    Location, Placement, Preview, Resource, Shipment, Submission, Upload, Url, safe_file_name,
+};
 use firepot_store::{STORED_TIME, Survey};
 
 use crate::container::Container;
@@ -48,13 +50,15 @@ impl Yarn<'_> {
         let links = Links::of(app, &spark)?;
         let in_place = in_place::look_up(&links.links, files, &self.conf)?;
         let source = |(link, placed): &(&Link, Option<Placed>)| {
-            anyhow::Ok(match (placed, Resource::from(link.source.clone()).blob()?) {
-                (_, Some(blob)) if link.role == Role::RunFile => Source::Staged(blob),
-                (_, Some(blob)) => Source::Stored(self.cache.piece(blob)?),
-                (placed, None) => {
-                    Source::InPlace(placed.clone().expect("what is not here was looked up"))
-                }
-            })
+            anyhow::Ok(
+                match (placed, Resource::from(link.source.clone()).blob()?.map(with_plain_name)) {
+                    (_, Some(blob)) if link.role == Role::RunFile => Source::Staged(blob),
+                    (_, Some(blob)) => Source::Stored(self.cache.piece(blob)?),
+                    (placed, None) => {
+                        Source::InPlace(placed.clone().expect("what is not here was looked up"))
+                    }
+                },
+            )
         };
         let mut sources =
             map_parallel(&links.links.iter().zip(in_place).collect::<Vec<_>>(), source)?;
@@ -134,7 +138,7 @@ impl Yarn<'_> {
                     private(self.store()?.url(piece), piece.blob.size, STORED_TIME)
                 }
                 Source::Staged(blob) => {
-                    let url = staging.join(&format!("{index}/{}", blob.name));
+                    let url = staging.join(&format!("{index}-{}", blob.name));
                     staged.push((url.clone(), blob.clone()));
                     private(url, blob.size, now)
                 }
@@ -184,6 +188,13 @@ impl Yarn<'_> {
         let written = files.create_folder(&staging.path).and_then(|()| map_parallel(staged, write));
         written.map(drop).map_err(|error| explain_failure(error, "write to", staging))
     }
+}
+
+/// The job sees only the link's name, and a NodeManager without a UTF-8 locale cannot fetch a file
+/// whose own is outside ASCII.
+fn with_plain_name(mut blob: Blob) -> Blob {
+    blob.name = safe_file_name(&blob.name);
+    blob
 }
 
 impl Plan {

@@ -1,0 +1,54 @@
+"""The applications that the benchmarks submit."""
+
+import itertools
+import shutil
+import zipfile
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+EDITS = itertools.count()
+
+
+def copy_example(name: str, destination: Path) -> Path:
+    shutil.copytree(EXAMPLES / name, destination, ignore=shutil.ignore_patterns("target"))
+    return destination
+
+
+def edit_source(project: Path) -> None:
+    """Changes one line, to something that no earlier build has seen."""
+    source = project / "src/main/java/com/example/OrderTotals.java"
+    head = source.read_text().rstrip().removesuffix("}")
+    source.write_text(f"{head}  static final int EDIT_{next(EDITS)} = 0;\n}}\n")
+
+
+def edit_jar(jar: Path) -> None:
+    with zipfile.ZipFile(jar, "a") as archive:
+        archive.writestr(f"edit-{next(EDITS)}.txt", "one line\n")
+
+
+def add_dependencies(project: Path, jars: list[Path], repository: Path) -> None:
+    """Installs the jars as releases, and makes the project depend on each."""
+    declared = ""
+    for jar in jars:
+        artifact = f"real-{jar.stem}"
+        folder = repository / "bench" / artifact / "1"
+        folder.mkdir(parents=True, exist_ok=True)
+        names = f"<groupId>bench</groupId><artifactId>{artifact}</artifactId><version>1</version>"
+        pom = f"<project><modelVersion>4.0.0</modelVersion>{names}</project>"
+        (folder / f"{artifact}-1.pom").write_text(pom)
+        shutil.copyfile(jar, folder / f"{artifact}-1.jar")
+        declared += f"<dependency>{names}<scope>runtime</scope></dependency>"
+    path = project / "pom.xml"
+    path.write_text(path.read_text().replace("</dependencies>", f"{declared}</dependencies>"))
+
+
+def merge(jars: list[Path], fat_jar: Path) -> None:
+    """One jar with the first copy of each entry, as the shade plugin makes by default."""
+    seen: set[str] = set()
+    with zipfile.ZipFile(fat_jar, "w", zipfile.ZIP_DEFLATED) as out:
+        for jar in jars:
+            with zipfile.ZipFile(jar) as source:
+                for name in source.namelist():
+                    if name not in seen and not name.endswith((".SF", ".RSA", ".DSA")):
+                        seen.add(name)
+                        out.writestr(name, source.read(name))

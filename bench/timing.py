@@ -1,0 +1,79 @@
+"""Timing commands side by side, and printing the result as a table."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass
+class Sample:
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def measure(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], until: str | None = None
+) -> Sample:
+    """The time to the first line that holds `until`, or to the command's end."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        began = time.perf_counter()
+        # GNU time, since a child of this interpreter would count the interpreter's memory too.
+        process = subprocess.Popen(
+            ["/usr/bin/time", "-f", "%M", "-o", report.name, *command],
+            cwd=folder,
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert process.stdout is not None
+        reached, lines = None, []
+        for line in process.stdout:
+            lines.append(line)
+            if until and reached is None and until in line:
+                reached = time.perf_counter()
+        if process.wait() != 0 or (until and reached is None):
+            sys.exit(f"{' '.join(command)} failed:\n{''.join(lines[-30:])}")
+        seconds = (reached or time.perf_counter()) - began
+        return Sample(seconds, int(report.read().split()[-1]) * 1024 / 1e6, "".join(lines))
+
+
+class Table:
+    """Prints a Markdown row per comparison, and remembers the targets that were missed."""
+
+    def __init__(self) -> None:
+        self.misses: list[str] = []
+        print("| Case | Peer | firepot | Ratio | Target | firepot's memory |")
+        print("|---|--:|--:|--:|--:|--:|", flush=True)
+
+    def compare(
+        self,
+        case: str,
+        peer: Callable[[], Sample],
+        ours: Callable[[], Sample],
+        rounds: int,
+        target: float | None,
+        most_megabytes: float | None = None,
+    ) -> None:
+        """Medians of alternating runs, after one of each that is thrown away."""
+        pairs = [(peer(), ours()) for _ in range(rounds + 1)][1:]
+        theirs, mine = (statistics.median(pair[side].seconds for pair in pairs) for side in (0, 1))
+        megabytes = max(pair[1].megabytes for pair in pairs)
+        ratio = theirs / mine
+        is_missed = ratio < (target or 0) or megabytes > (most_megabytes or megabytes)
+        if is_missed:
+            self.misses.append(case)
+        goal = (f"{target:g}x" if target else "") + (" MISSED" if is_missed else "")
+        memory = f"{megabytes:.0f} MB" if most_megabytes else ""
+        cells = [case, show(theirs), show(mine), f"{ratio:.1f}x", goal, memory]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def show(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.2f} s"

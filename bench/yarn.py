@@ -1,0 +1,209 @@
+"""firepot beside stock spark-submit on the lab's YARN. Start it with bench/run."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+import time
+import urllib.request
+import uuid
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from projects import add_dependencies, copy_example, edit_jar, edit_source, merge
+from timing import Sample, Table, measure
+
+FIREPOT = sys.argv[1]
+LAB = Path(os.environ["FIREPOT_LAB"])
+SPARK = LAB / "cache/v1/entries/spark-4.1.4-scala2.13"
+STOCK = [str(SPARK / "bin/spark-submit")]
+SUBMIT = [FIREPOT, "submit"]
+CLUSTER = ["--master", "yarn", "--deploy-mode", "cluster", "--num-executors", "1"]
+NO_WAIT = [*CLUSTER, "--conf", "spark.yarn.submit.waitAppCompletion=false"]
+MAIN = ["--class", "com.example.OrderTotals"]
+RUN = [FIREPOT, "run", "--detach", *CLUSTER]
+MAVEN = ["mvn", "-q", "-B", "-Dmaven.test.skip=true", "package"]
+
+
+@dataclass
+class User:
+    work: Path
+    folder: Path
+    name: str = field(default_factory=lambda: f"bench{uuid.uuid4().hex[:8]}")
+
+    def environment(self) -> dict[str, str]:
+        return os.environ | {
+            "SPARK_HOME": str(SPARK),
+            "FIREPOT_CACHE_DIR": str(self.work / f"cache-{self.name}"),
+            "HADOOP_USER_NAME": self.name,
+            "MAVEN_OPTS": f"-Dmaven.repo.local={LAB / 'maven'}",
+        }
+
+    def time(self, *command: str, until: str | None = None) -> Sample:
+        return measure(command, self.folder, self.environment(), until)
+
+    def spark_archive(self) -> list[str]:
+        """Puts Spark's jars on HDFS, as best practice has it, and returns the setting."""
+        archive = self.work / "spark.zip"
+        if not archive.exists():
+            with zipfile.ZipFile(archive, "w") as out:
+                for jar in sorted(SPARK.glob("jars/*.jar")):
+                    out.write(jar, jar.name)
+        self.time("sh", "-ec", f"hdfs dfs -mkdir -p /user/{self.name}; hdfs dfs -put {archive} .")
+        return ["--conf", f"spark.yarn.archive=hdfs:///user/{self.name}/spark.zip"]
+
+    def to_accepted(self, *command: str) -> Sample:
+        sample = self.time(*command, until="is accepted" if "run" in command else "Submitted appl")
+        self.end(sample)
+        return sample
+
+    def to_running(self, *command: str) -> Sample:
+        began = time.time()
+        sample = self.time(*command)
+        page = f"http://lab-node:8088/ws/v1/cluster/apps/{application(sample)}/state"
+        while (state := json.load(urllib.request.urlopen(page))["state"]) != "RUNNING":
+            assert state == "ACCEPTED", state
+            time.sleep(0.05)
+        sample.seconds = time.time() - began
+        self.end(sample)
+        return sample
+
+    def end(self, sample: Sample) -> None:
+        """Kills the run and lets the node go quiet, so that it costs the next one nothing."""
+        self.time(FIREPOT, "kill", application(sample))
+        time.sleep(1.5)
+
+    def forget(self) -> None:
+        self.time("hdfs", "dfs", "-rm", "-r", "-f", f"/user/{self.name}")
+
+
+def application(sample: Sample) -> str:
+    return str(re.findall(r"application_\d+_\d+", sample.output)[0])
+
+
+def after(change: Callable[[], object], then: Callable[[], Sample]) -> Callable[[], Sample]:
+    def both() -> Sample:
+        change()
+        return then()
+
+    return both
+
+
+def accept(table: Table, work: Path) -> None:
+    user = User(work, copy_example("maven-orders", work / "accept"))
+    user.time(FIREPOT, "build", "-o", "out")
+    jar = Path(shutil.copy(user.folder / "out/order-totals-1.0.jar", user.folder / "app.jar"))
+    app = [*NO_WAIT, *MAIN, "--jars", "out/lib/commons-csv-1.10.0.jar", "app.jar"]
+    archive = user.spark_archive()
+    stock = partial(user.to_accepted, *STOCK, *archive, *app)
+    ours = partial(user.to_accepted, *SUBMIT, *app)
+    # A cluster's daemons have long since been compiled; the lab's are new.
+    for _ in range(20):
+        edit_jar(jar)
+        ours()
+    table.compare("`submit`, warm store", stock, ours, 9, 50, 40)
+    table.compare("`run`, warm store", stock, partial(user.to_accepted, *RUN), 9, 50, 40)
+    edit = partial(edit_jar, jar)
+    table.compare("`submit`, jar edited", after(edit, stock), after(edit, ours), 9, 30, 40)
+
+    python = replace(user, folder=copy_example("python-weather", work / "python"))
+    line = python.time(FIREPOT, "build", "-o", "../python-out", *NO_WAIT, *archive).output
+    shell = ["bash", "-c", f"{SPARK}/bin/{line.splitlines()[-1]}"]
+    source = python.folder / "src/weather/__init__.py"
+    run = after(lambda: source.write_text(f"# {time.time()}\n"), partial(python.to_accepted, *RUN))
+    table.compare("`run`, Python file edited", partial(python.to_accepted, *shell), run, 9, 30, 40)
+
+    def as_newcomer(*command: str) -> Sample:
+        newcomer = User(work, user.folder)
+        sample = newcomer.to_accepted(*command)
+        newcomer.forget()
+        return sample
+
+    sides = partial(as_newcomer, *STOCK, *app), partial(as_newcomer, *SUBMIT, *app)
+    table.compare("`submit`, empty store and cache; no archive set", *sides, 5, 2, 40)
+    user.forget()
+
+
+def running(table: Table, work: Path) -> None:
+    project = copy_example("maven-orders", work / "large")
+    jars = sorted((LAB / "yarn/lib").glob("*.jar"))[:149]
+    add_dependencies(project, jars, LAB / "maven")
+    builder = User(work, project)
+    builder.time(FIREPOT, "build", "-o", "out")
+    libraries = sorted(project.glob("out/lib/*.jar"))
+    assert len(libraries) == 150, len(libraries)
+    merge([project / "out/order-totals-1.0.jar", *libraries], project / "fat.jar")
+    size = f"150 jars ({sum(jar.stat().st_size for jar in libraries) / 1e6:.0f} MB)"
+
+    def stock(user: User) -> Callable[[], Sample]:
+        return partial(user.to_running, *STOCK, *user.spark_archive(), *NO_WAIT, *MAIN, "fat.jar")
+
+    def ours(user: User) -> Callable[[], Sample]:
+        # The store has Spark, as stock has its archive, but none of the 150 jars.
+        user.time(FIREPOT, "ship", "out/order-totals-1.0.jar", *CLUSTER)
+        user.time(FIREPOT, "build")
+        return partial(user.to_running, *RUN)
+
+    def cold(side: Callable[[User], Callable[[], Sample]]) -> Sample:
+        user = User(work, project)
+        time.sleep(1)
+        sample = side(user)()
+        user.forget()
+        return sample
+
+    table.compare(f"RUNNING, {size}, cold node", partial(cold, stock), partial(cold, ours), 3, 1)
+    table.compare(f"RUNNING, {size}, warm node", stock(builder), ours(builder), 5, 1)
+    builder.forget()
+
+
+def build(table: Table, work: Path) -> None:
+    ours = User(work, copy_example("maven-orders", work / "ours"))
+    peer = User(work, copy_example("maven-orders", work / "peer"))
+    sides = partial(peer.time, *MAVEN), partial(ours.time, FIREPOT, "build")
+    table.compare("`build`, no change; `mvn package`", *sides, 5, 2)
+    edits = partial(edit_source, peer.folder), partial(edit_source, ours.folder)
+    edited = [after(edit, side) for edit, side in zip(edits, sides, strict=True)]
+    table.compare("`build`, source edited; `mvn package`", edited[0], edited[1], 5, 2)
+
+    csv = LAB / "maven/org/apache/commons/commons-csv/1.10.0/commons-csv-1.10.0.jar"
+    app = [*MAIN, "--jars", str(csv), "target/order-totals-1.0.jar"]
+    chain = " ".join([*MAVEN, "&&", *STOCK, *NO_WAIT, *peer.spark_archive(), *app])
+    theirs = after(edits[0], partial(peer.to_accepted, "sh", "-c", chain))
+    mine = after(edits[1], partial(ours.to_accepted, *RUN))
+    table.compare("`run`, source edited; `mvn package` and spark-submit", theirs, mine, 5, 2)
+    local = partial(peer.time, *STOCK, *app), partial(ours.time, FIREPOT, "run")
+    table.compare("`run`, local, to the result", *local, 3, None)
+    peer.forget()
+    ours.forget()
+
+
+def runs(table: Table, work: Path) -> None:
+    user = User(work, copy_example("maven-orders", work / "runs"))
+    run = application(user.time(FIREPOT, "run", *CLUSTER))
+    time.sleep(5)
+    for ours, theirs in [
+        (["status", run], ["application", "-status", run]),
+        (["list"], ["application", "-list", "-appStates", "ALL"]),
+        (["logs", run], ["logs", "-applicationId", run, "-log_files", "stdout"]),
+    ]:
+        sides = partial(user.time, "yarn", *theirs), partial(user.time, FIREPOT, *ours)
+        table.compare(f"`{ours[0]}`; `yarn {theirs[0]}`", *sides, 5, 2)
+    user.forget()
+
+
+def main() -> None:
+    groups = {group.__name__: group for group in (accept, running, build, runs)}
+    table = Table()
+    with tempfile.TemporaryDirectory() as work:
+        for name in sys.argv[2:] or groups:
+            groups[name](table, Path(work))
+    if table.misses:
+        sys.exit(f"missed: {'; '.join(table.misses)}")
+
+
+main()

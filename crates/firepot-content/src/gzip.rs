@@ -1,0 +1,108 @@
+//! gzip on every core, with the same bytes on any number of them.
+//!
+//! The input is cut into fixed blocks. Each is deflated with the end of the one before as its
+//! dictionary and flushed to a byte boundary, so that together they form one ordinary stream.
+
+use std::io::{self, Write};
+use std::thread::available_parallelism;
+
+use flate2::{Compress, Compression, Crc, FlushCompress};
+
+use crate::map_parallel;
+
+const BLOCK: usize = 1 << 20;
+const WINDOW: usize = 32 << 10;
+/// No name, no time, and an unknown operating system.
+const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
+const EMPTY_LAST_BLOCK: [u8; 2] = [3, 0];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub enum Effort {
+    /// For jars and other bytes that are compressed already.
+    Store,
+    Compress,
+}
+
+/// Writes to `out` the gzip of all that `produce` writes.
+pub fn gzip(
+    effort: Effort,
+    out: &mut dyn Write,
+    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    out.write_all(&HEADER)?;
+    let blocks = if effort == Effort::Store {
+        1
+    } else {
+        4 * available_parallelism().map_or(1, usize::from).min(8)
+    };
+    let mut encoder = Encoder {
+        effort,
+        out,
+        buffer: Vec::new(),
+        done: 0,
+        batch: blocks * BLOCK,
+        checksum: Crc::new(),
+    };
+    produce(&mut encoder)?;
+    encoder.deflate_batch()?;
+    let Encoder { out, checksum, .. } = encoder;
+    out.write_all(
+        &[&EMPTY_LAST_BLOCK[..], &checksum.sum().to_le_bytes(), &checksum.amount().to_le_bytes()]
+            .concat(),
+    )
+}
+
+struct Encoder<'a> {
+    effort: Effort,
+    out: &'a mut dyn Write,
+    /// The first `done` bytes are only the next block's dictionary.
+    buffer: Vec<u8>,
+    done: usize,
+    batch: usize,
+    checksum: Crc,
+}
+
+impl Encoder<'_> {
+    fn deflate_batch(&mut self) -> io::Result<()> {
+        let (buffer, effort) = (&self.buffer, self.effort);
+        self.checksum.update(&buffer[self.done..]);
+        let starts: Vec<usize> = (self.done..buffer.len()).step_by(BLOCK).collect();
+        let deflate = |start: &usize| -> io::Result<Vec<u8>> {
+            let block = &buffer[*start..buffer.len().min(start + BLOCK)];
+            let mut stream =
+                Compress::new(Compression::new(if effort == Effort::Store { 0 } else { 2 }), false);
+            if effort == Effort::Compress && *start > 0 {
+                stream.set_dictionary(&buffer[start - WINDOW..*start])?;
+            }
+            let mut deflated = Vec::with_capacity(block.len() + block.len() / 4 + 1024);
+            stream.compress_vec(block, &mut deflated, FlushCompress::Sync)?;
+            assert_eq!(
+                stream.total_in(),
+                block.len() as u64,
+                "deflate never grows a block by a quarter"
+            );
+            Ok(deflated)
+        };
+        map_parallel(&starts, deflate)?
+            .iter()
+            .try_for_each(|deflated| self.out.write_all(deflated))?;
+        self.buffer.drain(..self.buffer.len().saturating_sub(WINDOW));
+        self.done = self.buffer.len();
+        Ok(())
+    }
+}
+
+impl Write for Encoder<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let taken = bytes.len().min(self.done + self.batch - self.buffer.len());
+        self.buffer.extend_from_slice(&bytes[..taken]);
+        if self.buffer.len() == self.done + self.batch {
+            self.deflate_batch()?;
+        }
+        Ok(taken)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
