@@ -41,7 +41,7 @@ copy_from_maven() { # FOLDER GROUP:ARTIFACT:VERSION...
 }
 
 # Runs a function as root, and never two at once for one folder.
-alone() { # FOLDER FUNCTION
+alone() { # FOLDER FUNCTION ARGS...
   ((EUID == 0)) || fail "the lab needs root; use a throwaway container or virtual machine"
   case $FIREPOT_LAB/ in
     /tmp/* | /home/* | "$HOME"/* | *[[:space:]]*) fail "the lab's node could not see $FIREPOT_LAB; set FIREPOT_LAB" ;;
@@ -50,7 +50,7 @@ alone() { # FOLDER FUNCTION
   mkdir -p "$1"
   exec 9>"$1/lock"
   flock 9
-  "$2"
+  "${@:2}"
 }
 
 make_namespace() { # NAME IP_COMMANDS...
@@ -68,9 +68,9 @@ process_start_time() {
 }
 
 # The node has its own process namespace, so ending its init ends every daemon and container.
-start_node() { # STATE NAMESPACE VARIABLES... COMMAND...
-  setsid ip netns exec "$2" unshare --pid --fork --kill-child --mount-proc --uts \
-    tini -- env -i FIREPOT_LAB="$FIREPOT_LAB" "${@:3}" </dev/null &>"$1/log/node.log" 9>&- &
+start_node() { # STATE VARIABLES... COMMAND...
+  setsid unshare --pid --fork --kill-child --mount-proc --uts \
+    tini -- env -i FIREPOT_LAB="$FIREPOT_LAB" "${@:2}" </dev/null &>"$1/log/node.log" 9>&- &
   echo "$! $(process_start_time $!)" >"$1/pid"
   disown
 }
@@ -112,4 +112,13 @@ await() { # STATE WHAT COMMAND...
 enter() { # STATE NAMESPACE VARIABLES... COMMAND...
   exec ip netns exec "$2" bash -ec "$(declare -f use_lab_names); use_lab_names \"\$0\"; exec \"\$@\"" "$1" \
     env -u http_proxy -u https_proxy -u all_proxy -u HTTP_PROXY -u HTTPS_PROXY -u ALL_PROXY "${@:3}"
+}
+
+# Brings a lab up until this shell ends. One that is up already stays up.
+need_lab() { # NAME
+  if ! is_alive "$FIREPOT_LAB/$1/run"; then
+    # shellcheck disable=SC2064 # the name is known now
+    trap "lab/$1 down" EXIT
+    "lab/$1" up
+  fi
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::{SourceFile, tarball};
+use crate::{Effort, Member, SourceFile, gzip, tarball};
 
 #[derive(Clone, Debug)]
 pub struct Blob {
@@ -22,7 +22,9 @@ pub struct Blob {
 pub(crate) enum Content {
     Bytes(Arc<[u8]>),
     File(SourceFile),
-    Tar(Arc<BTreeMap<String, SourceFile>>),
+    Tar(Arc<BTreeMap<String, Member>>),
+    /// The gzip, with no compression, of another blob.
+    Stored(Box<Blob>),
 }
 
 impl Blob {
@@ -41,10 +43,16 @@ impl Blob {
         name: impl Into<String>,
         members: impl IntoIterator<Item = (String, PathBuf)>,
     ) -> Result<Self> {
-        let members = members.into_iter().map(|(name, path)| Ok((name, SourceFile::at(path)?)));
-        let members = members.collect::<Result<BTreeMap<_, _>>>()?;
-        let size = tarball::size(&members);
-        Ok(Self { name: name.into(), size, content: Content::Tar(Arc::new(members)) })
+        let members = members.into_iter().map(|(name, path)| Ok((name, Member::file(path)?)));
+        Ok(Self::tar_of(name, members.collect::<Result<_>>()?))
+    }
+
+    pub fn tar_of(name: impl Into<String>, members: BTreeMap<String, Member>) -> Self {
+        Self {
+            name: name.into(),
+            size: tarball::size(&members),
+            content: Content::Tar(Arc::new(members)),
+        }
     }
 
     /// The file that holds these bytes, if one does.
@@ -59,6 +67,7 @@ impl Blob {
         match &self.content {
             Content::Bytes(bytes) => out.write_all(bytes),
             Content::File(file) => file.write_to(out),
+            Content::Stored(inner) => gzip(Effort::Store, out, |out| inner.write_to(out)),
             Content::Tar(members) => tarball::write(members, out),
         }
     }

@@ -23,12 +23,30 @@ impl Digest {
 
     /// The digest of everything that `produce` writes.
     pub fn of_stream(produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Self> {
-        let mut hasher = Sha256::new();
-        let mut buffered = BufWriter::new(HashWriter(&mut hasher));
+        Ok(Self::with_size(produce)?.0)
+    }
+
+    /// As [`Digest::of_stream`], with the number of bytes.
+    pub fn with_size(
+        produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<(Self, u64)> {
+        let mut buffered = BufWriter::new(HashWriter(Sha256::new(), 0));
         produce(&mut buffered)?;
-        buffered.flush()?;
-        drop(buffered);
-        Ok(Self(hex::encode(hasher.finalize())))
+        let HashWriter(hasher, size) =
+            buffered.into_inner().map_err(io::IntoInnerError::into_error)?;
+        Ok((Self(hex::encode(hasher.finalize())), size))
+    }
+
+    /// From OCI's `sha256:<hex>`.
+    pub fn parse_oci(text: &str) -> Option<Self> {
+        let is_hex = |hex: &&str| {
+            hex.len() == 64 && hex.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+        };
+        text.strip_prefix("sha256:").filter(is_hex).map(|hex| Self(hex.to_owned()))
+    }
+
+    pub fn oci(&self) -> String {
+        format!("sha256:{self}")
     }
 
     pub fn as_str(&self) -> &str {
@@ -52,11 +70,13 @@ impl fmt::Display for Digest {
     }
 }
 
-struct HashWriter<'a>(&'a mut Sha256);
+/// With the number of bytes so far.
+struct HashWriter(Sha256, u64);
 
-impl Write for HashWriter<'_> {
+impl Write for HashWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.update(bytes);
+        self.1 += bytes.len() as u64;
         Ok(bytes.len())
     }
 

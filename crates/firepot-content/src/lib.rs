@@ -15,6 +15,7 @@
 
 mod blob;
 mod cache;
+mod credentials;
 mod digest;
 mod expiry;
 mod file;
@@ -27,6 +28,7 @@ mod zipfile;
 
 pub use blob::Blob;
 pub use cache::Cache;
+pub use credentials::{holds_credentials, is_credentials_file};
 pub use digest::Digest;
 pub use expiry::{RETENTION, SWEEP_INTERVAL, unix_time};
 pub use file::{Fingerprint, SourceFile, list_folder, read_text};
@@ -34,6 +36,7 @@ pub use gzip::{Effort, gzip};
 pub use output::OutputFolder;
 pub use parallel::{both, map_parallel};
 pub use piece::Piece;
+pub use tarball::Member;
 pub use zipfile::ZipBuilder;
 
 /// 2020-01-01T00:00:00Z, the time of every archive entry and stored file.

@@ -1,11 +1,14 @@
 //! Blobs named by their digest.
 
+use std::fmt::Write as _;
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use crate::blob::Content;
-use crate::{Blob, Cache, Digest, SourceFile};
+use crate::{Blob, Cache, Digest, Effort, Member, gzip};
 
 /// Below this, hashing the bytes is as quick as looking the digest up.
 const WORTH_REMEMBERING: u64 = 64 << 10;
@@ -26,20 +29,9 @@ impl Piece {
 impl Cache {
     /// Hashes `blob`, unless its files have the fingerprints that they had when it last was.
     pub fn piece(&self, blob: Blob) -> Result<Piece> {
-        let files: Vec<(&str, &SourceFile)> = match &blob.content {
-            Content::Bytes(_) => Vec::new(),
-            Content::File(file) => vec![("", file)],
-            Content::Tar(members) => members.iter().map(|(name, file)| (&**name, file)).collect(),
-        };
-        let remember = blob.size >= WORTH_REMEMBERING
-            && !files.is_empty()
-            && files.iter().all(|(_, file)| file.is_settled);
-        let key = remember.then(|| {
-            let identities = files
-                .iter()
-                .map(|(name, file)| (name, file.path.to_string_lossy(), file.fingerprint));
-            Digest::of_key(&("digest", identities.collect::<Vec<_>>()))
-        });
+        let mut identity = String::from("digest");
+        let is_settled = blob.size >= WORTH_REMEMBERING && describe(&blob, &mut identity).is_some();
+        let key = is_settled.then(|| Digest::of(identity));
         if let Some(digest) = key.as_ref().and_then(|key| self.recall(key)) {
             return Ok(Piece { digest, blob });
         }
@@ -48,6 +40,35 @@ impl Cache {
             self.remember(key, &digest);
         }
         Ok(Piece { digest, blob })
+    }
+
+    /// The gzip of `piece`, called `name`. Compressed bytes are kept, since they are slow to make;
+    /// stored ones are made again when someone wants them.
+    pub fn gzipped(&self, piece: &Piece, effort: Effort, name: &str) -> Result<Piece> {
+        let produce = |out: &mut dyn Write| gzip(effort, out, |out| piece.blob.write_to(out));
+        let key = Digest::of_key(&("gzip", &piece.digest, effort, name));
+        if effort == Effort::Compress {
+            let folder = self.entry(&format!("gzip-{key}"), |folder| {
+                Ok(produce(&mut File::create(folder.join(name))?)?)
+            })?;
+            return self.piece(Blob::from_file(name, folder.join(name))?);
+        }
+        let (digest, size) = match self.recall(&key) {
+            Some(known) => known,
+            None => {
+                let measured = Digest::with_size(produce)?;
+                self.remember(&key, &measured);
+                measured
+            }
+        };
+        Ok(Piece {
+            digest,
+            blob: Blob {
+                name: name.to_owned(),
+                size,
+                content: Content::Stored(Box::new(piece.blob.clone())),
+            },
+        })
     }
 
     /// A copy of `blob` under its own name that no later build will change.
@@ -63,5 +84,20 @@ impl Cache {
     pub fn still_keeps(&self, path: &Path) -> bool {
         let entry = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
         self.find_entry(&entry).is_ok_and(|found| found.is_some()) && path.is_file()
+    }
+}
+
+/// Appends all that decides the blob's bytes; `None` if a fingerprint cannot vouch for them yet.
+fn describe(blob: &Blob, out: &mut String) -> Option<()> {
+    match &blob.content {
+        Content::Bytes(bytes) => write!(out, " {}", Digest::of(bytes)).ok(),
+        Content::File(file) => {
+            write!(out, " {:?} {:?}", file.path, file.is_settled.then_some(file.fingerprint)?).ok()
+        }
+        Content::Stored(inner) => write!(out, " gzip").ok().and_then(|()| describe(inner, out)),
+        Content::Tar(members) => members.iter().try_for_each(|(name, member)| {
+            write!(out, "\n{name:?} {:?}", member.fields()).ok()?;
+            if let Member::File(inner, _) = member { describe(inner, out) } else { Some(()) }
+        }),
     }
 }

@@ -1,46 +1,83 @@
-//! Reproducible tar archives: sorted, with a fixed time and owner, and modes cut to 644 or 755.
+//! Reproducible tar archives: sorted, with a fixed time and owner.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use tar::{EntryType, Header};
 
-use crate::{FIXED_TIME, SourceFile};
+use crate::blob::Content;
+use crate::{Blob, FIXED_TIME};
 
 const BLOCK: u64 = 512;
 const NAME_FIELD: usize = 100;
 const END: [u8; 1024] = [0; 1024];
 
+#[derive(Clone, Debug)]
+pub enum Member {
+    /// With its mode.
+    File(Blob, u32),
+    Folder(u32),
+    /// A symbolic link to this target.
+    Link(String),
+}
+
+impl Member {
+    /// Of the file's mode, only whether it is executable is kept.
+    pub fn file(path: impl Into<PathBuf>) -> anyhow::Result<Self> {
+        let blob = Blob::from_file("", path)?;
+        let is_executable =
+            matches!(&blob.content, Content::File(file) if file.fingerprint.is_executable());
+        Ok(Self::File(blob, if is_executable { 0o755 } else { 0o644 }))
+    }
+
+    /// Its type, mode, size and link target.
+    pub(crate) fn fields(&self) -> (EntryType, u32, u64, &str) {
+        match self {
+            Self::File(blob, mode) => (EntryType::Regular, *mode, blob.size, ""),
+            Self::Folder(mode) => (EntryType::Directory, *mode, 0, ""),
+            Self::Link(target) => (EntryType::Symlink, 0o777, 0, target),
+        }
+    }
+}
+
 /// How many bytes [`write`] will produce, which YARN must be told before they exist.
-pub(crate) fn size(members: &BTreeMap<String, SourceFile>) -> u64 {
+pub(crate) fn size(members: &BTreeMap<String, Member>) -> u64 {
     let entry = |size: u64| BLOCK + size.next_multiple_of(BLOCK);
-    let member = |(name, file): (&String, &SourceFile)| {
-        let long_name = if name.len() > NAME_FIELD { entry(name.len() as u64 + 1) } else { 0 };
-        long_name + entry(file.fingerprint.size)
+    let long = |text: &str| if text.len() > NAME_FIELD { entry(text.len() as u64 + 1) } else { 0 };
+    let member = |(name, member): (&String, &Member)| {
+        let (_, _, size, target) = member.fields();
+        long(name) + long(target) + entry(size)
     };
     members.iter().map(member).sum::<u64>() + END.len() as u64
 }
 
-pub(crate) fn write(members: &BTreeMap<String, SourceFile>, out: &mut dyn Write) -> io::Result<()> {
-    for (name, file) in members {
-        if name.len() > NAME_FIELD {
-            let size = name.len() as u64 + 1;
-            out.write_all(header("././@LongLink", EntryType::GNULongName, 0o644, size).as_bytes())?;
-            write!(out, "{name}\0")?;
+pub(crate) fn write(members: &BTreeMap<String, Member>, out: &mut dyn Write) -> io::Result<()> {
+    for (name, member) in members {
+        let (kind, mode, size, target) = member.fields();
+        for (text, kind) in [(target, EntryType::GNULongLink), (name, EntryType::GNULongName)] {
+            if text.len() > NAME_FIELD {
+                let size = text.len() as u64 + 1;
+                out.write_all(header("././@LongLink", "", kind, 0o644, size).as_bytes())?;
+                write!(out, "{text}\0")?;
+                pad(size, out)?;
+            }
+        }
+        out.write_all(header(name, target, kind, mode, size).as_bytes())?;
+        if let Member::File(blob, _) = member {
+            blob.write_to(out)?;
             pad(size, out)?;
         }
-        let mode = if file.fingerprint.is_executable() { 0o755 } else { 0o644 };
-        out.write_all(header(name, EntryType::Regular, mode, file.fingerprint.size).as_bytes())?;
-        file.write_to(out)?;
-        pad(file.fingerprint.size, out)?;
     }
     out.write_all(&END)
 }
 
-fn header(name: &str, kind: EntryType, mode: u32, size: u64) -> Header {
+fn header(name: &str, target: &str, kind: EntryType, mode: u32, size: u64) -> Header {
     let mut header = Header::new_gnu();
-    let name = &name.as_bytes()[..name.len().min(NAME_FIELD)];
-    header.as_old_mut().name[..name.len()].copy_from_slice(name);
+    let fields = header.as_old_mut();
+    for (field, text) in [(&mut fields.name, name), (&mut fields.linkname, target)] {
+        field.iter_mut().zip(text.bytes()).for_each(|(place, byte)| *place = byte);
+    }
     header.set_entry_type(kind);
     header.set_mode(mode);
     header.set_size(size);

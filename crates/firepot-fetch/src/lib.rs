@@ -16,6 +16,7 @@ mod http;
 
 pub use conda::install_conda_package;
 pub use download::{Checksum, download};
-pub use http::{HttpError, cluster_client, get_text};
+pub use http::{HttpError, client_builder, cluster_client, get_text, install_tls, with_retries};
+pub use reqwest;
 pub use reqwest::blocking::Client;
 pub use url::Url;

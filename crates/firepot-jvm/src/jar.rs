@@ -5,6 +5,7 @@ use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use firepot_content::holds_credentials;
 use firepot_report::WithHint;
 use zip::ZipArchive;
 
@@ -50,6 +51,14 @@ impl Jar {
         Ok(self
             .read_text(manifest::PATH)?
             .and_then(|text| manifest::attribute(&text, "Main-Class")))
+    }
+
+    /// The name of an entry that holds a key, if there is one.
+    pub fn find_credentials(&mut self) -> Option<String> {
+        let names: Vec<String> = self.names().filter(|name| !name.ends_with(".class")).collect();
+        names.into_iter().find(|name| {
+            holds_credentials(name, || self.read(name).ok().flatten().unwrap_or_default())
+        })
     }
 
     pub fn contents(&mut self) -> Result<Contents> {

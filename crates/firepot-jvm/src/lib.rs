@@ -16,6 +16,7 @@ mod manifest;
 mod maven;
 mod pack;
 mod ready_jar;
+mod split;
 
 pub use class_file::ClassFile;
 pub use contents::Contents;
@@ -23,3 +24,4 @@ pub use dependencies::Dependencies;
 pub use jar::Jar;
 pub use maven::{MavenBuild, MavenRequest, build_with_maven};
 pub use ready_jar::ReadyJar;
+pub use split::{Split, split_jar};

@@ -15,6 +15,22 @@ pub(crate) fn attribute(manifest: &str, name: &str) -> Option<String> {
     pairs.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim().to_owned())
 }
 
+/// The manifest without what is about the jar as a whole, such as the time of its build.
+pub(crate) fn for_packages(manifest: &str) -> String {
+    const KEPT: [&str; 5] =
+        ["manifest-version", "multi-release", "sealed", "specification-", "implementation-"];
+    let (mut in_main_section, mut keeps) = (true, true);
+    let is_kept = |line: &&str| {
+        in_main_section &= !line.trim_end_matches(['\r', '\n']).is_empty();
+        if !line.starts_with(' ') {
+            keeps =
+                !in_main_section || KEPT.iter().any(|name| line.to_lowercase().starts_with(name));
+        }
+        keeps
+    };
+    manifest.split_inclusive('\n').filter(is_kept).collect()
+}
+
 pub(crate) fn write(attributes: &BTreeMap<String, String>) -> String {
     let mut manifest = String::from("Manifest-Version: 1.0\r\n");
     for (name, value) in attributes.iter().filter(|(name, _)| *name != "Manifest-Version") {

@@ -24,8 +24,11 @@ pub(crate) fn spark_submit(
     let mut command = Command::new(java_home.join("bin/java"));
     command.envs(environment.iter());
     command.args(split_words(&read_text(&conf.join("java-opts")).unwrap_or_default()));
-    let first =
-        [of_driver("spark.driver.extraClassPath"), of_driver("spark.driver.defaultExtraClassPath")];
+    let usual = (runtime.line == (4, 0)).then_some("hive-jackson/*");
+    let first = [
+        of_driver("spark.driver.extraClassPath"),
+        of_driver("spark.driver.defaultExtraClassPath").or(usual),
+    ];
     command.arg("-cp").arg(class_path(&first, runtime, environment));
     command.args(split_words(environment.get("SPARK_SUBMIT_OPTS").unwrap_or_default()));
     if is_driver {

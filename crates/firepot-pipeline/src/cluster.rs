@@ -1,6 +1,7 @@
 //! Choosing the cluster manager, and the commands that work on runs.
 
 use anyhow::Result;
+use firepot_kubernetes::Kubernetes;
 use firepot_launch::Direct;
 use firepot_report::refuse;
 use firepot_runtime::probe;
@@ -21,17 +22,22 @@ impl Firepot {
             (Master::Local | Master::Standalone, DeployMode::Client) => {
                 Ok(Box::new(Direct { cache: &self.cache }))
             }
+            (Master::Kubernetes, DeployMode::Cluster) => {
+                Ok(Box::new(Kubernetes::new(settings, environment)?))
+            }
             _ => refuse!(
-                "firepot cannot yet ship a project to Kubernetes, or to a standalone master in cluster mode";
+                "firepot cannot yet ship a project for client mode on Kubernetes, or cluster mode on a standalone master";
                 "write its files with `firepot build -o DIR`, and pass them to `firepot submit`"
             ),
         }
     }
 
-    /// Calls `work` with the runs of the request's target, which is YARN unless it says otherwise.
+    /// Calls `work` with the runs of the request's target, and failing that of the cluster that
+    /// `id` looks to be from: the kubeconfig's or YARN.
     pub fn with_runs<T>(
         &self,
         request: &Request,
+        id: Option<&str>,
         work: impl FnOnce(&dyn Runs) -> Result<T>,
     ) -> Result<T> {
         let config = Config::load(&[&std::env::current_dir()?], request.target.as_deref())?;
@@ -41,12 +47,16 @@ impl Firepot {
         }
         let mut settings = Settings::layered(&environment, &config.settings, &request.options)?;
         if Settings::given(&config.settings, &request.options).get("spark.master").is_none() {
-            settings.derive("spark.master", "yarn");
+            let is_pod = id.is_some_and(|id| id.contains(':'));
+            settings.derive("spark.master", if is_pod { "k8s://" } else { "yarn" });
         }
+        let has_cluster_mode = matches!(Master::of(&settings)?, Master::Kubernetes | Master::Yarn);
+        settings
+            .derive("spark.submit.deployMode", if has_cluster_mode { "cluster" } else { "client" });
         match self.manager(&settings, &environment)?.runs() {
             Some(runs) => work(runs),
             None => {
-                refuse!("this master keeps no record of runs"; "pass --master yarn, or a --target on YARN")
+                refuse!("this master keeps no record of runs"; "pass a --master or --target on YARN or Kubernetes")
             }
         }
     }

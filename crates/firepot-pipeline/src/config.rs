@@ -6,12 +6,15 @@ use anyhow::Result;
 use firepot_report::refuse;
 use firepot_spark::{Environment, Location, Origin, Resource, Settings};
 
-use crate::config_file::{Conf, ConfigFile, FILE_NAME, RuntimeTable, TargetTable, flatten};
+use crate::config_file::{
+    Conf, ConfigFile, FILE_NAME, ImageTable, RuntimeTable, TargetTable, flatten,
+};
 
 pub(crate) struct Config {
     pub folder: PathBuf,
     pub file: ConfigFile,
     pub runtime: RuntimeTable,
+    pub image: ImageTable,
     pub settings: Settings,
     /// This process's, with the target's Hadoop folder.
     pub environment: Environment,
@@ -81,7 +84,14 @@ impl Config {
             java: own.java.or(shared.java),
             python: own.python.or(shared.python),
         };
-        Ok(Self { folder, file, runtime, settings, environment })
+        let (own, shared) = (target.image.clone(), file.image.clone());
+        let image = ImageTable {
+            repository: own.repository.or(shared.repository),
+            base: own.base.or(shared.base),
+            platforms: if own.platforms.is_empty() { shared.platforms } else { own.platforms },
+            plain_http: own.plain_http.or(shared.plain_http),
+        };
+        Ok(Self { folder, file, runtime, image, settings, environment })
     }
 
     /// The `files` and `archives` of every target, since one's secrets are not another's data.

@@ -24,6 +24,9 @@ pub(crate) struct ConfigFile {
     pub jars: Vec<String>,
     pub py_files: Vec<String>,
     pub runtime: RuntimeTable,
+    pub split: Option<bool>,
+    pub image: ImageTable,
+    pub platform: PlatformTable,
     pub maven: MavenTable,
     pub python: PythonTable,
     pub conf: Conf,
@@ -36,6 +39,26 @@ pub(crate) struct RuntimeTable {
     pub spark: Option<String>,
     pub java: Option<String>,
     pub python: Option<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct ImageTable {
+    pub repository: Option<String>,
+    pub base: Option<String>,
+    pub platforms: Vec<String>,
+    pub plain_http: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct PlatformTable {
+    pub jars: Vec<String>,
+    pub hadoop_conf: Option<String>,
+    pub certificates: Vec<String>,
+    pub timezone: Option<String>,
+    pub env: BTreeMap<String, String>,
+    pub files: BTreeMap<String, String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -58,6 +81,7 @@ pub(crate) struct TargetTable {
     pub deploy_mode: Option<String>,
     pub queue: Option<String>,
     pub hadoop_conf_dir: Option<String>,
+    pub image: ImageTable,
     pub files: Vec<String>,
     pub archives: Vec<String>,
     pub jars: Vec<String>,

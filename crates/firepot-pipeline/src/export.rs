@@ -4,13 +4,15 @@ use std::path::Path;
 
 use anyhow::Result;
 use firepot_content::OutputFolder;
+use firepot_kubernetes::operator_manifest;
 use firepot_report::warn;
 use firepot_spark::{
-    DeployMode, Location, Origin, Resource, Setting, Submission, SubmitLine, is_secret,
+    DeployMode, Location, Master, Origin, Resource, Setting, Submission, SubmitLine, is_secret,
 };
 use serde::Serialize;
 
 use crate::outcome::{Outcome, Phase};
+use crate::prepare::Purpose;
 use crate::{Firepot, Request};
 
 #[derive(Debug, Serialize)]
@@ -25,11 +27,14 @@ pub struct Exported {
     /// The same as `spark-defaults.conf` lines, with the rest of the command in a comment.
     #[serde(skip)]
     pub defaults: String,
+    /// The same as a SparkApplication, on Kubernetes.
+    #[serde(skip)]
+    pub operator: Option<String>,
 }
 
 impl Firepot {
     pub fn build(&self, request: &Request, output: Option<&Path>) -> Result<Exported> {
-        let mut prepared = self.prepare(request)?;
+        let mut prepared = self.prepare(request, Purpose::Files)?;
         self.pack_python(&mut prepared)?;
         self.cache.sweep_if_due();
         let Some(folder) = output.map(std::path::absolute).transpose()? else {
@@ -38,6 +43,7 @@ impl Firepot {
                 args: Vec::new(),
                 command: String::new(),
                 defaults: String::new(),
+                operator: None,
             });
         };
         let app = &mut prepared.submission.app;
@@ -62,12 +68,12 @@ impl Firepot {
     }
 
     pub fn ship(&self, request: &Request) -> Result<Exported> {
-        let mut prepared = self.prepare(request)?;
+        let mut prepared = self.prepare(request, Purpose::Cluster)?;
         let manager =
             self.manager(&prepared.submission.settings, &prepared.submission.environment)?;
-        self.pack_python(&mut prepared)?;
+        self.pack_for_cluster(&mut prepared)?;
         let submission = &mut prepared.submission;
-        prepared.outcome.shipment = manager.publish(submission)?;
+        prepared.outcome.shipment += manager.publish(submission)?;
         if let Some(archive) = submission
             .app
             .project_archive
@@ -84,16 +90,29 @@ impl Firepot {
 }
 
 fn exported(submission: &Submission, outcome: Outcome) -> Result<Exported> {
-    let keep = |key: &str, setting: &Setting| match setting.origin {
+    let is_given = |key: &str, setting: &Setting| match setting.origin {
         // spark-submit reads these again by itself.
         Origin::Defaults(_) | Origin::Variable(_) => false,
-        Origin::Default if matches!(key, "spark.master" | "spark.submit.deployMode") => false,
-        _ if is_secret(key, &setting.value) => {
-            warn(format!("{key} looks secret and is left out of the command; pass it yourself"));
-            false
+        Origin::Default => {
+            !["local[*]", "client"].contains(&&*setting.value)
+                || !matches!(key, "spark.master" | "spark.submit.deployMode")
         }
         _ => true,
     };
+    for (key, _) in submission
+        .settings
+        .iter()
+        .filter(|(key, setting)| is_given(key, setting) && is_secret(key, &setting.value))
+    {
+        warn(format!("{key} looks secret and is left out of the command; pass it yourself"));
+    }
+    let keep =
+        |key: &str, setting: &Setting| is_given(key, setting) && !is_secret(key, &setting.value);
+    // The operator runs elsewhere, so it needs this machine's defaults too.
+    let for_operator = |key: &str, setting: &Setting| !is_secret(key, &setting.value);
+    let operator = (submission.master == Master::Kubernetes)
+        .then(|| operator_manifest(submission, for_operator))
+        .transpose()?;
     let line = SubmitLine::new(submission, keep);
     let command = |args: &[String]| {
         shlex::try_join(["spark-submit"].into_iter().chain(args.iter().map(String::as_str)))
@@ -104,6 +123,7 @@ fn exported(submission: &Submission, outcome: Outcome) -> Result<Exported> {
         outcome,
         command: command(&args)?,
         defaults: format!("{}# {rest}\n", line.defaults()),
+        operator,
         args,
     })
 }

@@ -22,6 +22,12 @@ master = "yarn"
 deploy-mode = "cluster"
 # queue = "default"
 # hadoop-conf-dir = "/etc/hadoop/conf"    # default: HADOOP_CONF_DIR
+
+# `firepot init --print kubernetes` prints the service account and role that the driver needs.
+# [target.k8s]
+# master = "k8s://https://k8s.example.com"
+# image = { repository = "registry.example.com/etl" }
+# conf = { "spark.kubernetes.authenticate.driver.serviceAccountName" = "spark" }
 "#;
 
 impl Firepot {

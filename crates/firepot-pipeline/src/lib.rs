@@ -14,6 +14,7 @@ mod cluster;
 mod config;
 mod config_file;
 mod export;
+mod image;
 mod init;
 mod outcome;
 mod prepare;
@@ -27,7 +28,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 pub use export::Exported;
 use firepot_content::Cache;
+pub use firepot_kubernetes::setup_manifest;
 use firepot_spark::Options;
+pub use image::{BuiltImage, Destination, ImageOptions, Tier};
 pub use outcome::{AppSummary, Outcome, Phase};
 pub use preview::DryRun;
 pub use run::RunOptions;
@@ -46,6 +49,7 @@ pub struct Request {
     pub main: Option<String>,
     pub rebuild: bool,
     pub options: Options,
+    pub image: ImageOptions,
     pub app_args: Vec<String>,
 }
 

@@ -60,6 +60,7 @@ pub struct Outcome {
     /// The cluster's id for the run.
     pub id: Option<String>,
     pub diagnostics: Option<String>,
+    pub hint: Option<String>,
     pub app: Option<AppSummary>,
     /// Whether the build tool was skipped; `None` if there is none.
     pub build_reused: Option<bool>,
@@ -76,6 +77,7 @@ impl Outcome {
             exit_code: 0,
             id: None,
             diagnostics: None,
+            hint: None,
             app: None,
             build_reused: None,
             shipment: Shipment::default(),

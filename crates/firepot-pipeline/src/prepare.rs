@@ -1,16 +1,19 @@
 //! From a request to a submission: build, choose the Spark, settle the settings.
 
-use std::path::PathBuf;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use firepot_jvm::{Split, split_jar};
 use firepot_python::PythonProject;
-use firepot_report::refuse;
-use firepot_runtime::{find_java, find_python, find_spark};
+use firepot_report::{note, refuse};
+use firepot_runtime::{check_target, find_java, find_python, find_spark};
 use firepot_spark::{
-    Location, Master, PYTHON_PROJECT_LINK, Resource, Settings, Submission, Wanted,
+    App, Location, Master, PYTHON_PROJECT_LINK, Resource, Runtime, Settings, Submission, Wanted,
 };
 
 use crate::config::Config;
+use crate::image::ImagePlan;
 use crate::outcome::{AppSummary, Outcome, Phase};
 use crate::project::Project;
 use crate::{Firepot, Request};
@@ -19,53 +22,84 @@ pub(crate) struct Prepared {
     pub submission: Submission,
     pub python: Option<PythonProject>,
     pub outcome: Outcome,
-    folder: PathBuf,
-    config: Config,
-    wanted: Wanted,
+    pub folder: PathBuf,
+    pub config: Config,
+    pub wanted: Wanted,
+    /// Where the application goes into an image.
+    pub image: Option<ImagePlan>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// Ordinary files, whatever the master.
+    Files,
+    /// Whatever the master takes.
+    Cluster,
+    Image,
 }
 
 impl Firepot {
-    pub(crate) fn prepare(&self, request: &Request) -> Result<Prepared> {
+    pub(crate) fn prepare(&self, request: &Request, purpose: Purpose) -> Result<Prepared> {
         let mut outcome = Outcome::begin();
         let project = Project::find(&request.path, request.main.as_deref())?;
         let config = project.config(request.target.as_deref())?;
-        check_before_building(&config, request)?;
+        let given = Settings::given(&config.settings, &request.options);
+        check_before_building(&given)?;
+        let needs_image = |settings: &Settings| {
+            anyhow::Ok(
+                purpose == Purpose::Image
+                    || purpose == Purpose::Cluster && Master::of(settings)? == Master::Kubernetes,
+            )
+        };
+        let mut image =
+            needs_image(&given)?.then(|| self.plan_image(request, &config, &given)).transpose()?;
+        outcome.end_phase(Phase::Runtime);
         let mut built = project.build(request, &config, &self.cache)?;
         outcome.build_reused = built.is_reused;
         outcome.end_phase(Phase::Build);
 
-        if let Some(version) = &config.runtime.python {
-            built.wanted.python = Wanted::release(version).filter(|_| version.starts_with("3."));
-            if built.wanted.python.is_none() {
-                refuse!("`{version}` in firepot.toml is not a Python version"; "write it as \"3.11\"");
+        let (runtime, environment, mut settings) = loop {
+            let runtime =
+                self.choose_spark(&mut built.wanted, &config, &project.folder, image.as_ref())?;
+            let mut environment = config.environment.clone();
+            // Even where the Spark is an image's, the user's own has their settings.
+            let home = environment
+                .path("SPARK_HOME")
+                .filter(|_| image.is_some())
+                .unwrap_or(runtime.home.clone());
+            environment.enter_spark(&home, &runtime.scala)?;
+            let settings = Settings::layered(&environment, &config.settings, &request.options)?;
+            if image.is_some() || !needs_image(&settings)? {
+                break (runtime, environment, settings);
             }
-        }
-        let mut environment = config.environment.clone();
-        let runtime = find_spark(
-            &built.wanted,
-            config.runtime.spark.as_deref(),
-            &project.folder,
-            &environment,
-            &self.cache,
-        )?;
-        environment.enter_spark(&runtime.home, &runtime.scala)?;
-        let mut settings = Settings::layered(&environment, &config.settings, &request.options)?;
+            // Only spark-defaults.conf says that the master is Kubernetes.
+            image = Some(self.plan_image(request, &config, &settings)?);
+        };
         if built.python.is_some() {
             settings.derive_if_unset(
                 "spark.app.name",
                 project.path.file_name().unwrap_or_default().to_string_lossy(),
             );
         }
+        if Master::of(&settings)? == Master::Kubernetes {
+            settings.derive_if_unset("spark.submit.deployMode", "cluster");
+        }
         built.app.args = request.app_args.clone();
         built.app.libraries = built.dependencies.libraries(&runtime);
         let mut submission = Submission::new(built.app, settings, environment, runtime)?;
         submission.proxy_user = request.options.flag("proxy-user").map(String::from);
+        outcome.end_phase(Phase::Runtime);
+        let is_shipped = purpose == Purpose::Image
+            || purpose == Purpose::Cluster && submission.master != Master::Local;
+        if is_shipped && config.file.split != Some(false) {
+            self.split_fat_jar(&mut submission.app)?;
+        }
         submission.app.rename_clashing_jars()?;
         if let Some(python) = &mut built.python {
             python.withhold(&run_files(&submission, &config, request));
         }
         outcome.app = Some(AppSummary::of(built.main, &submission, built.python.as_ref()));
-        outcome.end_phase(Phase::Runtime);
+        outcome.end_phase(Phase::Build);
         Ok(Prepared {
             submission,
             python: built.python,
@@ -73,13 +107,64 @@ impl Firepot {
             folder: project.folder,
             config,
             wanted: built.wanted,
+            image,
         })
+    }
+
+    /// The base image's Spark if it has one. Also settles `wanted` by `[runtime]`.
+    pub(crate) fn choose_spark(
+        &self,
+        wanted: &mut Wanted,
+        config: &Config,
+        folder: &Path,
+        image: Option<&ImagePlan>,
+    ) -> Result<Runtime> {
+        if let Some(version) = &config.runtime.python {
+            wanted.python = Wanted::release(version).filter(|_| version.starts_with("3."));
+            if wanted.python.is_none() {
+                refuse!("`{version}` in firepot.toml is not a Python version"; "write it as \"3.11\"");
+            }
+        }
+        let pinned = config.runtime.spark.as_deref();
+        if let Some(base) = image.and_then(|plan| plan.bases.first())
+            && let Some(runtime) = base.spark(&self.cache)?
+        {
+            return check_target(&runtime, wanted, pinned, &base.name).map(|()| runtime);
+        }
+        find_spark(wanted, pinned, folder, &config.environment, &self.cache)
+    }
+
+    /// So that an edit sends one small piece. A jar that is small, or not here, stays as it is.
+    fn split_fat_jar(&self, app: &mut App) -> Result<()> {
+        let (Location::Client(jar), Some(main)) = (&app.primary.location, &app.main_class) else {
+            return Ok(());
+        };
+        match split_jar(jar, main, &self.cache)? {
+            Split::Whole(None) => {}
+            Split::Whole(Some(reason)) => {
+                note(format!("{} stays one jar, since {reason}", app.primary.file_name()))
+            }
+            Split::Pieces { application, others } => {
+                app.primary = Location::Client(application).into();
+                app.libraries.splice(..0, others);
+            }
+        }
+        Ok(())
+    }
+
+    /// Readies the code for executors elsewhere: in a pushed image, or packed for a store.
+    pub(crate) fn pack_for_cluster(&self, prepared: &mut Prepared) -> Result<()> {
+        if prepared.image.is_some() {
+            self.push_application(prepared)
+        } else {
+            self.pack_python(prepared)
+        }
     }
 
     /// For executors that cannot see the project's folder.
     pub(crate) fn pack_python(&self, prepared: &mut Prepared) -> Result<()> {
         if let Some(project) = &prepared.python {
-            let location = Location::Client(project.archive(&self.cache)?);
+            let location = Location::Made(project.archive(&self.cache)?);
             prepared.submission.app.project_archive =
                 Some(Resource { location, alias: Some(PYTHON_PROJECT_LINK.to_owned()) });
             prepared.outcome.end_phase(Phase::Build);
@@ -111,30 +196,51 @@ impl Firepot {
     /// The JVM for a driver or Spark's client on this machine.
     pub(crate) fn choose_java(&self, prepared: &Prepared) -> Result<PathBuf> {
         let Submission { runtime, environment, .. } = &prepared.submission;
-        let supported = runtime.java_versions();
-        let mut versions = prepared.wanted.minimum_java.max(*supported.start())..=*supported.end();
-        if let Some(text) = &prepared.config.runtime.java {
-            versions = match text
-                .trim_start_matches("1.")
-                .parse()
-                .ok()
-                .filter(|version| versions.contains(version))
-            {
-                Some(version) => version..=version,
-                None => refuse!(
-                    "firepot.toml asks for Java `{text}`, which cannot run this application on Spark {}", runtime.version;
-                    "set `java = \"{}\"` under [runtime], or leave it out", versions.start()
-                ),
-            };
-        }
-        find_java(versions, false, environment, &self.cache)
+        find_java(
+            java_versions(runtime, &prepared.wanted, &prepared.config)?,
+            false,
+            environment,
+            &self.cache,
+        )
+    }
+
+    /// Spark's own client needs a whole distribution, which an image's facts are not.
+    pub(crate) fn fetch_client_spark(&self, prepared: &mut Prepared) -> Result<()> {
+        let Submission { runtime, environment, .. } = &mut prepared.submission;
+        let wanted = Wanted { scala: Some(runtime.scala.clone()), ..Wanted::default() };
+        *runtime = find_spark(
+            &wanted,
+            Some(&runtime.version),
+            &prepared.folder,
+            &prepared.config.environment,
+            &self.cache,
+        )?;
+        environment.set_path("SPARK_HOME", &runtime.home);
+        Ok(())
+    }
+}
+
+/// The Java versions that fit the Spark, the application and `[runtime]`.
+pub(crate) fn java_versions(
+    runtime: &Runtime,
+    wanted: &Wanted,
+    config: &Config,
+) -> Result<RangeInclusive<u32>> {
+    let supported = runtime.java_versions();
+    let versions = wanted.minimum_java.max(*supported.start())..=*supported.end();
+    let Some(text) = &config.runtime.java else { return Ok(versions) };
+    match text.trim_start_matches("1.").parse().ok().filter(|version| versions.contains(version)) {
+        Some(version) => Ok(version..=version),
+        None => refuse!(
+            "firepot.toml asks for Java `{text}`, which cannot run this application on Spark {}", runtime.version;
+            "set `java = \"{}\"` under [runtime], or leave it out", versions.start()
+        ),
     }
 }
 
 /// A mistyped master or file should not cost a build first.
-fn check_before_building(config: &Config, request: &Request) -> Result<()> {
-    let settings = Settings::given(&config.settings, &request.options);
-    Master::of(&settings)?;
+fn check_before_building(settings: &Settings) -> Result<()> {
+    Master::of(settings)?;
     for key in ["spark.files", "spark.archives", "spark.jars", "spark.submit.pyFiles"] {
         if !settings.get(key).is_some_and(|list| list.contains(['*', '?'])) {
             settings.resources(key)?;

@@ -5,6 +5,7 @@ use firepot_spark::{Master, Preview, redact};
 use serde::Serialize;
 
 use crate::outcome::AppSummary;
+use crate::prepare::Purpose;
 use crate::{Firepot, Request};
 
 #[derive(Debug, Serialize)]
@@ -26,13 +27,18 @@ pub struct ShownSetting {
 impl Firepot {
     /// Builds, and reads the cluster's files, but writes nothing there.
     pub fn dry_run(&self, request: &Request) -> Result<DryRun> {
-        let mut prepared = self.prepare(request)?;
-        if prepared.submission.master != Master::Local {
+        let mut prepared = self.prepare(request, Purpose::Cluster)?;
+        let mut layers = Vec::new();
+        if prepared.image.is_some() {
+            let (image, plan) = self.application_image(&mut prepared)?;
+            layers = image.preview(plan.target()?, &plan.registries)?;
+        } else if prepared.submission.master != Master::Local {
             self.pack_python(&mut prepared)?;
         }
         let submission = &prepared.submission;
-        let preview =
+        let mut preview =
             self.manager(&submission.settings, &submission.environment)?.preview(submission)?;
+        preview.uploads.splice(..0, layers);
         let all = submission.settings.iter().chain(submission.file_lists.iter());
         let shown = all.map(|(key, setting)| ShownSetting {
             key: key.to_owned(),

@@ -6,14 +6,13 @@ use anyhow::Result;
 use firepot_launch::ClientJvm;
 use firepot_report::{causes, interrupt, quote, refuse, step, warn};
 use firepot_spark::{
-    ClusterManager, DeployMode, LogStream, Master, RunState, Runs, Start, Submission,
+    ClusterManager, DeployMode, LogStream, Master, RunState, RunStatus, Runs, Start, Submission,
 };
 
 use crate::outcome::{Outcome, Phase};
-use crate::prepare::Prepared;
+use crate::prepare::{Prepared, Purpose};
 use crate::{Firepot, Request};
 
-const WAIT_KEY: &str = "spark.yarn.submit.waitAppCompletion";
 const STDERR_BYTES_READ: u64 = 256 << 10;
 const STDERR_LINES_SHOWN: usize = 60;
 
@@ -33,7 +32,7 @@ impl Firepot {
         options: RunOptions,
         out: &mut dyn Write,
     ) -> Result<Outcome> {
-        let mut prepared = self.prepare(request)?;
+        let mut prepared = self.prepare(request, Purpose::Cluster)?;
         let Submission { settings, environment, master, deploy_mode, .. } = &prepared.submission;
         if options.detach && *deploy_mode == DeployMode::Client {
             refuse!("--detach needs the driver to run on a cluster"; "add --master yarn --deploy-mode cluster");
@@ -41,7 +40,7 @@ impl Firepot {
         let waits = !options.detach && waits_for_result(&prepared.submission)?;
         let manager = self.manager(settings, environment)?;
         if *master != Master::Local {
-            self.pack_python(&mut prepared)?;
+            self.pack_for_cluster(&mut prepared)?;
         }
         interrupt::catch()?;
         let start = start(manager.as_ref(), &mut prepared.submission, &mut prepared.outcome)?;
@@ -56,7 +55,13 @@ impl Firepot {
             step(format!("{id} is accepted"));
             (outcome.id, outcome.state) = (Some(id.clone()), Some(RunState::Accepted));
             if waits || interrupt::requested() {
-                follow(runs, &id, out, &mut outcome)?;
+                follow(runs, &id, Some(out), &mut outcome)?;
+                // On Kubernetes it came with the rest of the log.
+                if outcome.state == Some(RunState::Failed)
+                    && prepared.submission.master == Master::Yarn
+                {
+                    show_stderr(runs, &id);
+                }
             }
         }
         self.tidy(manager.as_ref());
@@ -72,6 +77,9 @@ impl Firepot {
         options: RunOptions,
     ) -> Result<Option<String>> {
         let is_driver = prepared.submission.deploy_mode == DeployMode::Client;
+        if prepared.submission.master == Master::Kubernetes {
+            self.fetch_client_spark(prepared)?;
+        }
         let java_home = self.choose_java(prepared)?;
         let mut write_log = None;
         if let Some(project) = prepared.python.as_ref().filter(|_| is_driver) {
@@ -81,7 +89,8 @@ impl Firepot {
         }
         if !is_driver && (tag.is_some() || options.detach) {
             // Spark's client only submits; firepot finds the run by its tag and follows it.
-            prepared.submission.settings.derive(WAIT_KEY, "false");
+            let key = wait_key(&prepared.submission);
+            prepared.submission.settings.derive(key, "false");
         }
         let jvm = ClientJvm::for_submission(&java_home, &mut prepared.submission, &self.cache)?;
         let outcome = &mut prepared.outcome;
@@ -121,8 +130,15 @@ impl Firepot {
     }
 }
 
+fn wait_key(submission: &Submission) -> &'static str {
+    match submission.master {
+        Master::Kubernetes => "spark.kubernetes.submission.waitAppCompletion",
+        _ => "spark.yarn.submit.waitAppCompletion",
+    }
+}
+
 pub(crate) fn waits_for_result(submission: &Submission) -> Result<bool> {
-    Ok(submission.settings.boolean(WAIT_KEY)? != Some(false))
+    Ok(submission.settings.boolean(wait_key(submission))? != Some(false))
 }
 
 pub(crate) fn start(
@@ -131,7 +147,7 @@ pub(crate) fn start(
     outcome: &mut Outcome,
 ) -> Result<Start> {
     let started = manager.start(submission)?;
-    outcome.shipment = started.shipment;
+    outcome.shipment += started.shipment;
     if !started.shipping_time.is_zero() {
         outcome.count_time(Phase::Ship, started.shipping_time);
     }
@@ -141,24 +157,32 @@ pub(crate) fn start(
     Ok(started.start)
 }
 
-fn follow(runs: &dyn Runs, id: &str, out: &mut dyn Write, outcome: &mut Outcome) -> Result<()> {
-    let mut status = runs.follow(id, Some((LogStream::Stdout, out)))?;
+/// A run that is interrupted, or can never start, is killed.
+pub(crate) fn follow(
+    runs: &dyn Runs,
+    id: &str,
+    out: Option<&mut dyn Write>,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let mut status = runs.follow(id, out.map(|out| (LogStream::Stdout, out)))?;
     if !status.state.has_ended() {
         step(format!("killing {id}"));
-        status = runs.kill(id)?;
+        let killed = runs.kill(id)?;
+        status = if interrupt::requested() {
+            killed
+        } else {
+            RunStatus { state: RunState::Failed, ..status }
+        };
     }
     outcome.end_phase(Phase::Run);
-    if status.state == RunState::Failed {
-        show_stderr(runs, id);
-    }
     outcome.state = Some(status.state);
     outcome.exit_code = match status.state {
-        RunState::Succeeded => 0,
+        RunState::Succeeded => return Ok(()),
         _ if interrupt::requested() => interrupt::EXIT_CODE,
-        _ => 1,
+        _ => status.exit_code.unwrap_or(1),
     };
-    outcome.diagnostics =
-        Some(status.diagnostics).filter(|text| outcome.exit_code != 0 && !text.is_empty());
+    outcome.diagnostics = Some(status.diagnostics).filter(|text| !text.is_empty());
+    outcome.hint = status.hint;
     Ok(())
 }
 

@@ -10,13 +10,13 @@ use firepot_launch::ClientJvm;
 use firepot_report::{WithHint, step};
 use firepot_runtime::{installed_spark, own_java, probe};
 use firepot_spark::{
-    App, CommandLine, Environment, Language, Location, Master, Resource, RunState, Settings, Start,
-    Submission,
+    App, CommandLine, DeployMode, Environment, Language, Location, Master, Resource, RunState,
+    Settings, Start, Submission,
 };
 
 use crate::Firepot;
 use crate::outcome::{Outcome, Phase};
-use crate::run::{start, waits_for_result};
+use crate::run::{follow, start, waits_for_result};
 
 impl Firepot {
     /// Returns only for a run on a cluster; otherwise this process becomes Spark's JVM.
@@ -45,6 +45,8 @@ impl Firepot {
         };
         match Master::of(&settings) {
             Ok(Master::Yarn) if !uses_connect => {}
+            Ok(Master::Kubernetes)
+                if !uses_connect && DeployMode::of(&settings)? == DeployMode::Cluster => {}
             Ok(_) if !uses_connect => {
                 return Err(ClientJvm::with_args(
                     &java_home(&environment)?,
@@ -79,12 +81,7 @@ impl Firepot {
         self.tidy(manager.as_ref());
         outcome.state = Some(RunState::Accepted);
         if waits_for_result(&submission)? {
-            let status = runs.follow(&id, None)?;
-            outcome.end_phase(Phase::Run);
-            outcome.exit_code = u8::from(status.state != RunState::Succeeded);
-            outcome.diagnostics =
-                Some(status.diagnostics).filter(|text| outcome.exit_code != 0 && !text.is_empty());
-            outcome.state = Some(status.state);
+            follow(runs, &id, None, &mut outcome)?;
         }
         outcome.id = Some(id);
         Ok(outcome)

@@ -10,7 +10,8 @@ use crate::entry::Entry;
 use crate::imports::{Sources, folder_of};
 
 pub(crate) const ARCHIVE_NAME: &str = "firepot-project.tar.gz";
-pub(crate) const ROOT_VARIABLE: &str = "FIREPOT_PROJECT_ROOT";
+/// Tells the launcher that the project lies unpacked in this folder.
+pub const ROOT_VARIABLE: &str = "FIREPOT_PROJECT_ROOT";
 pub(crate) const WRITE_LOG_VARIABLE: &str = "FIREPOT_WRITE_LOG";
 
 pub(crate) fn generate(entry: &Entry, sources: &Sources) -> Blob {

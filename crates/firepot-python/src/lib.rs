@@ -19,6 +19,7 @@ mod project;
 mod selection;
 mod wanted;
 
+pub use launcher::ROOT_VARIABLE;
 pub use outputs::WriteLog;
 pub use project::{PythonProject, find_root, is_python_project};
 pub use selection::Selection;

@@ -1,12 +1,11 @@
 //! A Python folder or script, opened.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use firepot_content::{Blob, Cache, Effort, gzip, list_folder};
+use firepot_content::{Blob, Cache, Effort, list_folder};
 use firepot_report::{bytes, refuse};
 use firepot_spark::Wanted;
 
@@ -119,7 +118,7 @@ impl PythonProject {
 
     /// A `.tar.gz` of the files, made anew only if one of them has changed. No other format
     /// keeps execute bits under every cluster manager.
-    pub fn archive(&self, cache: &Cache) -> Result<PathBuf> {
+    pub fn archive(&self, cache: &Cache) -> Result<Blob> {
         let tar = Blob::tar(
             ARCHIVE_NAME,
             self.files.iter().map(|name| (name.clone(), self.root.join(name))),
@@ -133,11 +132,6 @@ impl PythonProject {
                 "list data in .gitignore, or under `exclude` in the [python] table of firepot.toml"
             );
         }
-        let tar = cache.piece(tar)?;
-        let pack = |folder: &Path| {
-            let mut out = File::create(folder.join(ARCHIVE_NAME))?;
-            Ok(gzip(Effort::Compress, &mut out, |out| tar.blob.write_to(out))?)
-        };
-        Ok(cache.entry(&format!("project-{}", tar.digest), pack)?.join(ARCHIVE_NAME))
+        Ok(cache.gzipped(&cache.piece(tar)?, Effort::Compress, ARCHIVE_NAME)?.blob)
     }
 }

@@ -1,12 +1,10 @@
 //! Which of a folder's files are the project.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use firepot_content::{Cache, OutputFolder};
+use firepot_content::{Cache, OutputFolder, is_credentials_file};
 use firepot_report::{note, refuse, warn};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use ignore::{DirEntry, WalkBuilder};
@@ -95,7 +93,7 @@ impl Selection {
         }
         outputs::remove_from(&mut files, root, cache);
         files.retain(|name| {
-            let is_key = is_private_key(&root.join(name));
+            let is_key = is_credentials_file(&root.join(name));
             if is_key {
                 note(format!("not shipping {name}, which holds a key; pass it with --files to send it for one run"));
             }
@@ -147,16 +145,4 @@ fn is_tool_folder(entry: &DirEntry) -> bool {
         || name.ends_with(".egg-info")
         || (entry.depth() == 1 && matches!(&*name, "build" | "dist") && !has("__init__.py"))
         || ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", OutputFolder::MARKER].into_iter().any(has)
-}
-
-fn is_private_key(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let may_hold_key = name.starts_with("id_")
-        || [".pem", ".key", ".json"].iter().any(|suffix| name.ends_with(suffix));
-    name.ends_with(".keytab")
-        || may_hold_key && {
-            let mut head = Vec::new();
-            let _ = File::open(path).and_then(|file| file.take(16 << 10).read_to_end(&mut head));
-            String::from_utf8_lossy(&head).contains("PRIVATE KEY-----")
-        }
 }

@@ -15,6 +15,36 @@ pub(crate) fn install(package: &str, version: &str, cache: &Cache) -> Result<Pat
             "fetching {package} {version} from conda-forge, since none on this machine fits"
         ));
         let spec = format!("{package} {version}.*");
-        install_conda_package(&spec, folder, &cache.entry_path(&name), cache.scratch()?.path())
+        install_conda_package(
+            &spec,
+            None,
+            folder,
+            &cache.entry_path(&name),
+            cache.scratch()?.path(),
+        )
     })
+}
+
+/// A prefix for a Linux image of that architecture, made to work at `place` there.
+pub fn install_for_image(
+    package: &str,
+    version: &str,
+    architecture: &str,
+    place: &str,
+    cache: &Cache,
+) -> Result<PathBuf> {
+    cache.entry(
+        &format!("image-{package}-{version}-{architecture}-{}", env!("CARGO_PKG_VERSION")),
+        |folder| {
+            step(format!("fetching {package} {version} for linux/{architecture} from conda-forge"));
+            let spec = format!("{package} {version}.*");
+            install_conda_package(
+                &spec,
+                Some(architecture),
+                folder,
+                place.as_ref(),
+                cache.scratch()?.path(),
+            )
+        },
+    )
 }

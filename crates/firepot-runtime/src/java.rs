@@ -109,9 +109,12 @@ fn version_of(home: &Path) -> Option<u32> {
             }
         })
         .ok()?;
+    release_version(&release).filter(|_| home.join("bin/java").exists())
+}
+
+/// The feature version in the text of a JVM's `release` file.
+pub fn release_version(release: &str) -> Option<u32> {
     let version =
         release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="))?.trim_matches('"');
-    let feature =
-        version.strip_prefix("1.").unwrap_or(version).split(['.', '-', '_', '+']).next()?;
-    feature.parse().ok().filter(|_| home.join("bin/java").exists())
+    version.strip_prefix("1.").unwrap_or(version).split(['.', '-', '_', '+']).next()?.parse().ok()
 }

@@ -22,8 +22,9 @@ mod releases;
 mod spark;
 mod unpack;
 
+pub use conda::install_for_image;
 pub use installed::installed_spark;
-pub use java::{find_java, own_java};
+pub use java::{find_java, own_java, release_version};
 pub use probe::probe;
-pub use python::find_python;
-pub use spark::find_spark;
+pub use python::{find_python, fitting_pythons};
+pub use spark::{check_target, find_spark};

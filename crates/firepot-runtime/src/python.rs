@@ -21,12 +21,6 @@ pub fn find_python(
     cache: &Cache,
 ) -> Result<PathBuf> {
     let supported = Runtime::python_minors(runtime.line);
-    let mut minors: Vec<u64> =
-        supported.clone().rev().filter(|minor| wanted.allows_python(*minor)).collect();
-    let preferred = wanted.preferred_python.as_ref().and_then(|version| version.release().get(1));
-    if let Some(minor) = preferred.filter(|minor| minors.contains(minor)) {
-        minors = vec![*minor];
-    }
     let prefixes = python_environments(project, environment).into_iter();
     let mut own = prefixes
         .filter(|prefix| prefix.join("pyvenv.cfg").exists())
@@ -41,13 +35,7 @@ pub fn find_python(
         }
         return Ok(python);
     }
-    let Some(newest) = minors.first() else {
-        refuse!(
-            "the project needs Python {}, but Spark {} supports 3.{} to 3.{}",
-            wanted.python.as_ref().map(ToString::to_string).unwrap_or_default(), runtime.version, supported.start(), supported.end();
-            "use another Spark, or change the project's Python version"
-        );
-    };
+    let minors = fitting_pythons(wanted, runtime)?;
     let named = ["python3".to_owned()]
         .into_iter()
         .chain(minors.iter().map(|minor| format!("python3.{minor}")));
@@ -63,8 +51,24 @@ pub fn find_python(
     }
     let cached =
         cache.entry_suffixes("python-3.").into_iter().filter_map(|minor| minor.parse().ok());
-    let minor = cached.into_iter().find(|minor| minors.contains(minor)).unwrap_or(*newest);
+    let minor = cached.into_iter().find(|minor| minors.contains(minor)).unwrap_or(minors[0]);
     Ok(conda::install("python", &format!("3.{minor}"), cache)?.join("bin/python3"))
+}
+
+/// The minor versions of Python 3 that both the project and this Spark allow, best first.
+pub fn fitting_pythons(wanted: &Wanted, runtime: &Runtime) -> Result<Vec<u64>> {
+    let supported = Runtime::python_minors(runtime.line);
+    let minors: Vec<u64> =
+        supported.clone().rev().filter(|minor| wanted.allows_python(*minor)).collect();
+    if minors.is_empty() {
+        refuse!(
+            "the project needs Python {}, but Spark {} supports 3.{} to 3.{}",
+            wanted.python.as_ref().map(ToString::to_string).unwrap_or_default(), runtime.version, supported.start(), supported.end();
+            "use another Spark, or change the project's Python version"
+        );
+    }
+    let preferred = wanted.preferred_python.as_ref().and_then(|version| version.release().get(1));
+    Ok(preferred.filter(|minor| minors.contains(minor)).map_or(minors, |minor| vec![*minor]))
 }
 
 /// The interpreter behind any shim, and its minor version.

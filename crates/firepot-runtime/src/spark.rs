@@ -35,13 +35,28 @@ pub fn find_spark(
                 environment,
                 cache,
             )?;
-            check_fit(&runtime, wanted)?;
+            check_fit(&runtime, wanted, &runtime.home.to_string_lossy())?;
             return Ok(runtime);
         }
         (None, None) => return fetched(wanted, false, environment, cache),
     };
-    check_fit(&runtime, wanted)?;
+    check_fit(&runtime, wanted, &runtime.home.to_string_lossy())?;
     Ok(runtime)
+}
+
+/// Checks a Spark that the target dictates, such as a base image's, against the project.
+pub fn check_target(
+    runtime: &Runtime,
+    wanted: &Wanted,
+    pinned: Option<&str>,
+    place: &str,
+) -> Result<()> {
+    if let Some(text) =
+        pinned.filter(|text| !Wanted::release(text).is_some_and(|pin| satisfies(runtime, &pin)))
+    {
+        refuse!("firepot.toml asks for Spark {text}, but {place} has {}", runtime.version; "remove `spark` from [runtime], or use another base");
+    }
+    check_fit(runtime, wanted, place)
 }
 
 fn satisfies(runtime: &Runtime, specifiers: &VersionSpecifiers) -> bool {
@@ -53,11 +68,11 @@ fn satisfies(runtime: &Runtime, specifiers: &VersionSpecifiers) -> bool {
     specifiers.contains(&Version::new(numbers))
 }
 
-fn check_fit(runtime: &Runtime, wanted: &Wanted) -> Result<()> {
-    let Runtime { version, scala, home, .. } = runtime;
+fn check_fit(runtime: &Runtime, wanted: &Wanted, place: &str) -> Result<()> {
+    let Runtime { version, scala, .. } = runtime;
     if let Some(theirs) = wanted.scala.as_ref().filter(|theirs| *theirs != scala) {
         refuse!(
-            "the application is built for Scala {theirs}, but Spark {version} in {} runs Scala {scala}", home.display();
+            "the application is built for Scala {theirs}, but Spark {version} in {} runs Scala {scala}", place;
             "build for Scala {scala}, or choose another Spark with SPARK_HOME or [runtime] in firepot.toml"
         );
     }
@@ -67,7 +82,7 @@ fn check_fit(runtime: &Runtime, wanted: &Wanted) -> Result<()> {
             "{} asks for Spark {}; using {version} from {}",
             wanted.source,
             describe(asked),
-            home.display()
+            place
         );
         if is_same_line { note(text) } else { warn(text) }
     }

@@ -16,7 +16,7 @@ pub enum Language {
 
 /// A jar that the build says the application needs. Unlike one from `--jars`, no job expects it
 /// under a certain name, so firepot may group and rename it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Library {
     /// What stays the same from one version to the next, such as `group:artifact`.
     pub identity: String,
@@ -25,6 +25,15 @@ pub struct Library {
     pub path: PathBuf,
     /// A snapshot or a sibling module, which changes far more often than a release.
     pub volatile: bool,
+}
+
+impl Library {
+    /// Which of a few groups it travels in, the same from one build to the next. `None` for a
+    /// large or volatile one, whose changes should not send the others again.
+    pub fn group(&self, size: u64) -> Option<usize> {
+        (size < 8 << 20 && !self.volatile)
+            .then(|| firepot_content::Digest::of(&self.identity).bucket(4))
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -27,7 +27,7 @@ const fn flag(
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
-    flag("master", "URL", "spark.master", "local, local[N], local[*] or yarn"),
+    flag("master", "URL", "spark.master", "local[*], yarn or k8s://URL"),
     flag("deploy-mode", "MODE", "spark.submit.deployMode", "Where the driver runs: client or cluster"),
     flag("class", "CLASS", "", "The main class"),
     flag("name", "NAME", "spark.app.name", "The application's name"),

@@ -46,7 +46,21 @@ pub struct Shipment {
     pub bytes_sent: u64,
 }
 
+impl std::ops::AddAssign for Shipment {
+    fn add_assign(&mut self, more: Self) {
+        self.pieces_reused += more.pieces_reused;
+        self.bytes_reused += more.bytes_reused;
+        self.files_sent += more.files_sent;
+        self.bytes_sent += more.bytes_sent;
+    }
+}
+
 impl Shipment {
+    pub fn count_reused(&mut self, bytes: u64) {
+        self.pieces_reused += 1;
+        self.bytes_reused += bytes;
+    }
+
     pub fn count_sent(&mut self, bytes: u64) {
         self.files_sent += 1;
         self.bytes_sent += bytes;
@@ -72,6 +86,8 @@ pub struct Upload {
 pub enum Placement {
     AlreadyStored,
     ToStore,
+    AlreadyInRegistry,
+    ToRegistry,
     /// Sent for this run and deleted after it.
     ToStaging,
 }

@@ -24,7 +24,8 @@ pub trait Runs {
         out: &mut dyn Write,
     ) -> Result<()>;
 
-    /// Waits for the run's end or an interrupt, relaying the driver's log if given somewhere to.
+    /// Waits for the run's end, relaying the driver's log if given somewhere to. It returns earlier
+    /// on an interrupt, or with the reason if the run can never start.
     fn follow(&self, id: &str, relay: Option<(LogStream, &mut dyn Write)>) -> Result<RunStatus>;
 }
 
@@ -62,7 +63,7 @@ pub struct RunStatus {
     pub name: String,
     pub state: RunState,
     pub user: String,
-    /// The YARN queue.
+    /// The YARN queue or the Kubernetes namespace.
     pub queue: String,
     /// Milliseconds since 1970, by the cluster's clock.
     pub submitted_at: Option<i64>,
@@ -71,4 +72,8 @@ pub struct RunStatus {
     pub url: Option<String>,
     /// The cluster's own words on why it waits or failed.
     pub diagnostics: String,
+    /// What to do about them.
+    pub hint: Option<String>,
+    /// The driver's own, where the manager reports it.
+    pub exit_code: Option<u8>,
 }

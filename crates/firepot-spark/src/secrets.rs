@@ -9,7 +9,11 @@ const HIDDEN: &str = "(redacted)";
 pub fn is_secret(key: &str, value: &str) -> bool {
     let (key, text) = (key.to_lowercase(), value.to_lowercase());
     let assigns = |mark: &&str| text.split(mark).skip(1).any(|rest| rest.starts_with(['=', ':']));
-    MARKS.iter().any(|mark| key.contains(mark))
+    // These only name a Kubernetes Secret.
+    let names_secret = [".pullsecrets", ".secrets.", ".secretkeyref.", ".tokensecret."]
+        .iter()
+        .any(|part| key.starts_with("spark.kubernetes.") && key.contains(part));
+    MARKS.iter().any(|mark| !names_secret && key.contains(mark))
         || MARKS.iter().any(assigns)
         || redact_urls(value) != value
 }

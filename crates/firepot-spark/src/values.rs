@@ -74,6 +74,19 @@ impl Settings {
         })
     }
 
+    /// The heap of the driver or an executor, and its container with the overhead, in mebibytes.
+    pub fn memory(&self, role: &str, default_factor: f64) -> Result<(i64, i64)> {
+        let size = |name: &str| self.mebibytes(&format!("spark.{role}.{name}"));
+        let heap = size("memory")?.unwrap_or(1024);
+        let factor =
+            self.number(&format!("spark.{role}.memoryOverheadFactor"))?.unwrap_or(default_factor);
+        let by_factor =
+            ((heap as f64 * factor) as i64).max(size("minMemoryOverhead")?.unwrap_or(384));
+        let given = size("memoryOverhead")?
+            .or(self.mebibytes(&format!("spark.yarn.{role}.memoryOverhead"))?);
+        Ok((heap, heap + given.unwrap_or(by_factor)))
+    }
+
     /// The items of a comma-separated value.
     pub fn list(&self, key: &str) -> Vec<&str> {
         let items = self.get(key).unwrap_or_default().split(',');

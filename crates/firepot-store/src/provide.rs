@@ -27,8 +27,7 @@ impl Store {
         };
         let mut shipment = Shipment::default();
         for (piece, _) in survey.pieces.iter().filter(|(_, present)| *present) {
-            shipment.pieces_reused += 1;
-            shipment.bytes_reused += piece.blob.size;
+            shipment.count_reused(piece.blob.size);
         }
         let secure = || self.write_lease(&lease).and_then(|()| self.cancel_sweeps());
         let (uploaded, secured) = both(|| self.upload_missing(survey, &mut shipment), secure);

@@ -184,7 +184,7 @@ impl Container<'_> {
             Location::Node(path) => self.on_cluster(path),
             _ => in_working_folder(link),
         };
-        let extra = ["spark.driver.extraClassPath", "spark.driver.defaultExtraClassPath"]
+        let extra = ["spark.driver.defaultExtraClassPath", "spark.driver.extraClassPath"]
             .map(|key| settings.get(key));
         let mut entries: Vec<String> =
             extra.into_iter().flatten().map(|path| self.on_cluster(path)).collect();

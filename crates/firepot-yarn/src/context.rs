@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use firepot_report::refuse;
-use firepot_spark::{Language, Settings, Submission};
+use firepot_spark::{Language, Submission};
 
 use crate::container::Container;
 use crate::links::Placed;
@@ -19,7 +19,7 @@ pub(crate) fn submission_context(
     application: &NewApplication,
 ) -> Result<SubmissionContext> {
     let settings = &container.submission.settings;
-    let (heap, total) = memory(settings, "driver")?;
+    let (heap, total) = settings.memory("driver", 0.1)?;
     check_size("driver", total, application)?;
     check_size("executor", executor_memory(container.submission)?, application)?;
     let capability = Capability {
@@ -91,17 +91,6 @@ pub(crate) fn local_resource(placed: &Placed) -> NamedResource {
     NamedResource { name: placed.link.name.clone(), resource }
 }
 
-/// The heap of the driver or an executor, and its container with the overhead, in mebibytes.
-fn memory(settings: &Settings, role: &str) -> Result<(i64, i64)> {
-    let size = |name: &str| settings.mebibytes(&format!("spark.{role}.{name}"));
-    let heap = size("memory")?.unwrap_or(1024);
-    let factor = settings.number(&format!("spark.{role}.memoryOverheadFactor"))?.unwrap_or(0.1);
-    let by_factor = ((heap as f64 * factor) as i64).max(size("minMemoryOverhead")?.unwrap_or(384));
-    let given = size("memoryOverhead")?
-        .or(settings.mebibytes(&format!("spark.yarn.{role}.memoryOverhead"))?);
-    Ok((heap, heap + given.unwrap_or(by_factor)))
-}
-
 fn executor_memory(submission: &Submission) -> Result<i64> {
     let settings = &submission.settings;
     let is_off_heap = settings.boolean("spark.memory.offHeap.enabled")? == Some(true);
@@ -110,7 +99,7 @@ fn executor_memory(submission: &Submission) -> Result<i64> {
     let python = settings
         .mebibytes("spark.executor.pyspark.memory")?
         .filter(|_| submission.app.language == Language::Python);
-    Ok(memory(settings, "executor")?.1 + off_heap.unwrap_or(0) + python.unwrap_or(0))
+    Ok(settings.memory("executor", 0.1)?.1 + off_heap.unwrap_or(0) + python.unwrap_or(0))
 }
 
 fn check_size(role: &str, mebibytes: i64, application: &NewApplication) -> Result<()> {

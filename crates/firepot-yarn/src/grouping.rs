@@ -6,14 +6,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use firepot_content::{Blob, Digest};
+use firepot_content::Blob;
 use firepot_spark::{App, Library, Location, Resource};
 
 /// Up to this many libraries are not worth an archive.
 const FEW: usize = 8;
-/// From this size on, a jar is worth a resource of its own.
-const LARGE: u64 = 8 << 20;
-const RELEASE_GROUPS: usize = 4;
 
 /// Moves the libraries to the head of `jars`, in their order, as paths into the archives.
 pub(crate) fn group_libraries(app: &mut App) -> Result<()> {
@@ -21,12 +18,8 @@ pub(crate) fn group_libraries(app: &mut App) -> Result<()> {
     app.list_libraries()?;
     let mut groups: BTreeMap<usize, Vec<(usize, &Library)>> = BTreeMap::new();
     for (index, library) in libraries.iter().enumerate().filter(|_| libraries.len() > FEW) {
-        let is_small = app.jars[index].blob()?.is_some_and(|blob| blob.size < LARGE);
-        if is_small && !library.volatile {
-            groups
-                .entry(Digest::of(&library.identity).bucket(RELEASE_GROUPS))
-                .or_default()
-                .push((index, library));
+        if let Some(group) = app.jars[index].blob()?.and_then(|blob| library.group(blob.size)) {
+            groups.entry(group).or_default().push((index, library));
         }
     }
     for (number, members) in groups {

@@ -33,6 +33,8 @@ impl Report {
             ended_at: Some(self.finished).filter(|time| *time > 0),
             url: Some(self.tracking_url).filter(|url| url.contains("://")),
             diagnostics: self.diagnostics.trim().to_owned(),
+            hint: None,
+            exit_code: None,
             name: self.name,
             user: self.user,
             queue: self.queue,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use firepot_pipeline::Request;
+use firepot_pipeline::{ImageOptions, Request};
 
 use crate::spark_options::SparkOptions;
 
@@ -55,6 +55,23 @@ pub enum Command {
         #[command(flatten)]
         application: Application,
     },
+    /// Build a layered OCI image, with no daemon, and print its reference
+    #[command(
+        after_help = "Example:\n  firepot image --base apache/spark:4.1.4 --push registry.example.com/etl"
+    )]
+    Image {
+        /// Write an OCI layout, or with .tar an archive for `docker load`, instead of pushing
+        #[arg(short, long, value_name = "DIR_OR_TAR", conflicts_with_all = ["load", "push"])]
+        output: Option<PathBuf>,
+        /// Load the image into Docker or Podman instead of pushing
+        #[arg(long, conflicts_with = "push")]
+        load: bool,
+        /// Stop below the application, for other projects' --base
+        #[arg(long)]
+        tier: Option<SharedTier>,
+        #[command(flatten)]
+        application: Application,
+    },
     /// Show a run's state
     Status(OneRun),
     /// Print a run's driver output
@@ -79,7 +96,13 @@ pub enum Command {
         cluster: Cluster,
     },
     /// Write a commented firepot.toml from what the project shows
-    Init(Project),
+    Init {
+        /// Instead, print what a cluster needs before a first run
+        #[arg(long, value_name = "WHAT", value_parser = ["kubernetes"])]
+        print: Option<String>,
+        #[command(flatten)]
+        project: Project,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -88,6 +111,36 @@ pub enum Form {
     Args,
     /// Lines for spark-defaults.conf
     Defaults,
+    /// A SparkApplication for the Kubeflow Spark operator
+    Operator,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SharedTier {
+    /// The OS, the JVM and Spark
+    Base,
+    /// Those and [platform] of firepot.toml
+    Platform,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Image options")]
+pub struct ImageFlags {
+    /// The image to build on: a Spark image, a plain OS image, or oci:FOLDER[:TAG]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// The repository to push to; without a tag, one is derived from the content
+    #[arg(long, value_name = "REF")]
+    push: Option<String>,
+    /// linux/amd64, linux/arm64, or both with a comma
+    #[arg(long, value_delimiter = ',')]
+    platform: Vec<String>,
+    /// Move an existing tag, or push to `latest`
+    #[arg(long)]
+    force: bool,
+    /// Reach that repository's registry without TLS
+    #[arg(long)]
+    plain_http: bool,
 }
 
 #[derive(Args)]
@@ -117,6 +170,8 @@ pub struct Application {
     #[arg(last = true)]
     app_args: Vec<String>,
     #[command(flatten)]
+    image: ImageFlags,
+    #[command(flatten)]
     spark: SparkOptions<true>,
 }
 
@@ -131,7 +186,7 @@ pub struct Cluster {
 
 #[derive(Args)]
 pub struct OneRun {
-    /// The cluster's id for the run, such as application_1700000000000_0001
+    /// The cluster's id for the run: YARN's application id, or NAMESPACE:POD
     pub id: String,
     #[command(flatten)]
     pub cluster: Cluster,
@@ -144,8 +199,10 @@ impl From<Project> for Request {
 }
 
 impl From<Application> for Request {
-    fn from(Application { project, rebuild, target, app_args, spark }: Application) -> Self {
-        Self { rebuild, target, app_args, options: spark.0, ..project.into() }
+    fn from(Application { project, rebuild, target, app_args, image, spark }: Application) -> Self {
+        let ImageFlags { base, push, platform: platforms, force, plain_http } = image;
+        let image = ImageOptions { base, push, platforms, force, plain_http };
+        Self { rebuild, target, app_args, image, options: spark.0, ..project.into() }
     }
 }
 
@@ -153,4 +210,9 @@ impl From<Cluster> for Request {
     fn from(Cluster { target, spark }: Cluster) -> Self {
         Self { target, options: spark.0, ..Self::default() }
     }
+}
+
+#[test]
+fn the_grammar_is_consistent() {
+    <Arguments as clap::CommandFactory>::command().debug_assert();
 }

@@ -2,13 +2,14 @@
 
 use std::io::{self, Write};
 
-use anyhow::Result;
-use firepot_pipeline::{Exported, Firepot, Outcome, RunOptions};
+use anyhow::{Context, Result};
+use firepot_pipeline::{Destination, Exported, Firepot, Outcome, RunOptions, Tier, setup_manifest};
+use firepot_report::WithHint;
 use firepot_spark::{LogStream, RunStatus, Runs};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::arguments::{Arguments, Command, Form};
+use crate::arguments::{Arguments, Command, Form, SharedTier};
 use crate::tables;
 use crate::terminal::{print_result, show_summary};
 
@@ -19,12 +20,18 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
     let firepot = Firepot::new()?;
     let show_status = |status: RunStatus| show(json, &status, || tables::status(&status));
     let show_export = |verb, exported: Exported, form: Option<Form>| {
-        show_summary(verb, &exported.outcome);
-        show(json, &exported, || match form {
+        let text = match form {
             Some(Form::Args) => format!("{}\n", exported.command),
             Some(Form::Defaults) => exported.defaults.clone(),
+            Some(Form::Operator) => exported
+                .operator
+                .clone()
+                .context("a SparkApplication is for Kubernetes")
+                .with_hint("pass --master k8s://URL")?,
             None => String::new(),
-        })
+        };
+        show_summary(verb, &exported.outcome);
+        show(json, &exported, || text)
     };
     match command {
         Command::Run { dry_run: true, application, .. } => {
@@ -53,11 +60,29 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
         Command::Ship { print, application } => {
             show_export("shipped", firepot.ship(&application.into())?, print)
         }
-        Command::Status(run) => {
-            show_status(firepot.with_runs(&run.cluster.into(), |runs| runs.status(&run.id))?)
+        Command::Image { output, load, tier, application } => {
+            let tier = match tier {
+                Some(SharedTier::Base) => Tier::Base,
+                Some(SharedTier::Platform) => Tier::Platform,
+                None => Tier::Application,
+            };
+            let destination = output.map_or(
+                if load { Destination::Daemon } else { Destination::Registry },
+                Destination::Path,
+            );
+            let image = firepot.image(&application.into(), tier, &destination)?;
+            show_summary("built", &image.outcome);
+            show(json, &image, || format!("{}\n", image.reference))
         }
+        Command::Status(run) => show_status(firepot.with_runs(
+            &run.cluster.into(),
+            Some(&run.id),
+            |runs| runs.status(&run.id),
+        )?),
         Command::Kill(run) => {
-            show_status(firepot.with_runs(&run.cluster.into(), |runs| runs.kill(&run.id))?)
+            show_status(
+                firepot.with_runs(&run.cluster.into(), Some(&run.id), |runs| runs.kill(&run.id))?,
+            )
         }
         Command::Logs { stderr, follow, run } => {
             let stream = if stderr { LogStream::Stderr } else { LogStream::Stdout };
@@ -67,19 +92,24 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
                 true => runs.follow(&run.id, Some((stream, out))).map(drop),
                 false => runs.logs(&run.id, stream, None, out),
             };
-            firepot.with_runs(&run.cluster.into(), read)?;
+            firepot.with_runs(&run.cluster.into(), Some(&run.id), read)?;
             show(json, &json!({ "id": run.id, "log": String::from_utf8_lossy(&text) }), String::new)
         }
         Command::List { all, cluster } => {
-            let runs =
-                firepot.with_runs(&cluster.into(), |runs| runs.list(None))?.into_iter().enumerate();
+            let runs = firepot
+                .with_runs(&cluster.into(), None, |runs| runs.list(None))?
+                .into_iter()
+                .enumerate();
             let runs: Vec<RunStatus> = runs
                 .filter(|(index, run)| all || *index < RECENT_RUNS || !run.state.has_ended())
                 .map(|(_, run)| run)
                 .collect();
             show(json, &runs, || tables::runs(&runs))
         }
-        Command::Init(project) => {
+        Command::Init { print: Some(_), .. } => {
+            show(json, &json!({ "manifest": setup_manifest() }), || setup_manifest().to_owned())
+        }
+        Command::Init { project, .. } => {
             let path = firepot.init(&project.into())?;
             show(json, &json!({ "path": path }), || format!("{}\n", path.display()))
         }

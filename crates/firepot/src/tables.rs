@@ -26,7 +26,9 @@ pub fn status(status: &RunStatus) -> String {
     } else {
         format!("\n{}\n", status.diagnostics)
     };
-    table("", rows) + &diagnostics
+    table("", rows)
+        + &diagnostics
+        + &status.hint.iter().map(|hint| format!("hint: {hint}\n")).collect::<String>()
 }
 
 pub fn runs(runs: &[RunStatus]) -> String {
@@ -66,6 +68,8 @@ pub fn dry_run(dry_run: &DryRun) -> String {
         let placement = match upload.placement {
             Placement::AlreadyStored => "already stored",
             Placement::ToStore => "to the store",
+            Placement::AlreadyInRegistry => "already in the registry",
+            Placement::ToRegistry => "to the registry",
             Placement::ToStaging => "for this run only",
         };
         [upload.name.clone(), bytes(upload.size), placement.to_owned()]

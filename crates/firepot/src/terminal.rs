@@ -89,12 +89,13 @@ pub fn show_summary(verb: &str, outcome: &Outcome) {
             .collect();
         print_line(&labelled("error", ERROR, &lines.join("\n  ")));
     }
+    outcome.hint.iter().for_each(|hint| print_line(&labelled("hint", ADVICE, hint)));
     let subject = outcome.id.as_ref().or(outcome.app.as_ref().map(|app| &app.main));
     let style = if outcome.exit_code == 0 { SUCCESS } else { ERROR };
     print_line(&labelled(
         verb,
         style,
-        &format!("{}; {outcome}", subject.map_or("", String::as_str)),
+        &format!("{}; {outcome}", subject.map_or("the image", String::as_str)),
     ));
 }
 

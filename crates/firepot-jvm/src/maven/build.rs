@@ -145,7 +145,9 @@ impl Builder<'_> {
             arguments.extend(resolved::GOALS.map(String::from));
             arguments.push(format!("-DoutputFile={}", listing.display()));
         }
-        self.maven.run(jdk, &arguments, &format!("build {}", self.module().artifact))?;
+        let is_brief =
+            self.modules.iter().all(|module| module.sources(&["scala", "kt"]).next().is_none());
+        self.maven.run(jdk, &arguments, is_brief, &format!("build {}", self.module().artifact))?;
         let parse =
             || resolved::parse(&String::from_utf8_lossy(&fs::read(&listing)?), &self.module().id());
         resolve.then(parse).transpose()

@@ -47,10 +47,23 @@ impl Maven {
     }
 
     /// `what` says what failed if Maven does.
-    pub fn run(&self, jdk: &Path, arguments: &[impl AsRef<OsStr>], what: &str) -> Result<()> {
+    pub fn run(
+        &self,
+        jdk: &Path,
+        arguments: &[impl AsRef<OsStr>],
+        is_brief: bool,
+        what: &str,
+    ) -> Result<()> {
         let mut command = self.command()?;
         command.args(["--batch-mode", "--quiet"]).args(&self.args).args(arguments);
         command.current_dir(&self.root).env("JAVA_HOME", jdk).stdin(Stdio::null());
+        if is_brief {
+            // The optimising compiler costs a short JVM more than it gives. The user's options win.
+            command.env(
+                "MAVEN_OPTS",
+                format!("-XX:TieredStopAtLevel=1 {}", env::var("MAVEN_OPTS").unwrap_or_default()),
+            );
+        }
         let output =
             command.output().with_context(|| format!("cannot run {}", self.program.display()))?;
         if output.status.success() {

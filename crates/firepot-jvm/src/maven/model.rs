@@ -77,7 +77,12 @@ fn query(maven: &Maven, jdk: &Path, cache: &Cache) -> Result<Vec<Module>> {
     // Deleted with the scratch folder, since settings may put passwords into it.
     let scratch = cache.scratch()?;
     let output = scratch.path().join("effective-pom.xml");
-    maven.run(jdk, &[EFFECTIVE_POM, &format!("-Doutput={}", output.display())], "read the POM")?;
+    maven.run(
+        jdk,
+        &[EFFECTIVE_POM, &format!("-Doutput={}", output.display())],
+        true,
+        "read the POM",
+    )?;
     let text = String::from_utf8_lossy(&std::fs::read(&output)?).into_owned();
     let document = xml::parse(&text).context("cannot read Maven's effective POM")?;
     let root = document.root_element();

@@ -1,0 +1,123 @@
+//! The dependency and application tiers.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use firepot_content::{Blob, Effort, Member};
+use firepot_jvm::Jar;
+use firepot_spark::{App, Language, Library, Location, Resource, safe_file_name};
+
+use crate::draft::{Draft, Files, refuse_secret, users_file};
+
+const APPLICATION: &str = "/opt/firepot/app";
+const LIBRARIES: &str = "/opt/firepot/lib";
+const PROJECT: &str = "/opt/firepot/project";
+/// With the groups and the base, well under the 127 layers that an overlay file system takes.
+const MOST_OWN_LAYERS: usize = 32;
+
+/// Nothing lies in Spark's work folder, where the driver deletes a file before it copies it.
+pub struct ApplicationTier {
+    layers: Vec<(String, Effort, Files)>,
+    class_path: Vec<String>,
+    variables: Vec<(String, String)>,
+}
+
+impl ApplicationTier {
+    /// Takes the code out of `app`, leaving `local:` paths into the image. `project` has a Python
+    /// project's files by relative path, and the variable that tells its launcher where they are.
+    pub fn take_from(
+        app: &mut App,
+        project: Option<(Vec<(String, PathBuf)>, &str)>,
+    ) -> Result<Self> {
+        let mut libraries = std::mem::take(&mut app.libraries);
+        for jar in std::mem::take(&mut app.jars) {
+            match jar
+                .blob()?
+                .and_then(|blob| Some((safe_file_name(&blob.name), blob.path()?.to_owned())))
+            {
+                Some((name, path)) => libraries.push(Library {
+                    identity: name.clone(),
+                    volatile: name.contains("SNAPSHOT"),
+                    name,
+                    path,
+                }),
+                None => app.jars.push(jar),
+            }
+        }
+        let mut tier = Self {
+            layers: library_layers(&libraries)?,
+            class_path: Vec::new(),
+            variables: Vec::new(),
+        };
+        let mut own = Files::new();
+        let mut take = |resource: &mut Resource| {
+            let Some(blob) = resource.blob()? else { return anyhow::Ok(None) };
+            if let Some(jar) = blob.path().filter(|_| blob.name.ends_with(".jar"))
+                && let Some(entry) = Jar::open(jar)?.find_credentials()
+            {
+                return refuse_secret(&format!("{entry} in {}", blob.name));
+            }
+            let path = format!("{APPLICATION}/{}", safe_file_name(&blob.name));
+            own.insert(path.clone(), Member::File(blob, 0o644));
+            resource.location = Location::Node(path.clone());
+            Ok(Some(path))
+        };
+        // The application comes first and in the libraries' class loader, as in one fat jar.
+        tier.class_path.extend(take(&mut app.primary)?.filter(|_| app.language == Language::Jvm));
+        tier.class_path
+            .extend(libraries.iter().map(|library| format!("{LIBRARIES}/{}", library.name)));
+        app.py_files.iter_mut().try_for_each(|file| take(file).map(drop))?;
+        if let Some((files, variable)) = project {
+            for (name, path) in files {
+                own.insert(format!("{PROJECT}/{name}"), users_file(&path)?);
+            }
+            tier.variables.push((variable.to_owned(), PROJECT.to_owned()));
+        }
+        tier.layers.push(("application".to_owned(), Effort::Compress, own));
+        Ok(tier)
+    }
+
+    /// The libraries as `local:` jars, for a job that wants them in a class loader of its own.
+    pub fn library_resources(&self) -> impl Iterator<Item = Resource> {
+        self.class_path
+            .iter()
+            .filter(|path| path.starts_with(LIBRARIES))
+            .map(|path| Location::Node(path.clone()).into())
+    }
+
+    pub(crate) fn add_to(&self, draft: &mut Draft) {
+        self.layers
+            .iter()
+            .for_each(|(name, effort, files)| draft.add_layer(name, *effort, files.clone()));
+        self.variables.iter().for_each(|(name, value)| draft.set(name, value));
+        // The one variable that puts jars after Spark's on both driver and executors.
+        draft.prepend("SPARK_DIST_CLASSPATH", &self.class_path);
+    }
+}
+
+/// Large releases alone, small ones in their groups, then each snapshot or sibling, as far as the
+/// budget of layers goes.
+fn library_layers(libraries: &[Library]) -> Result<Vec<(String, Effort, Files)>> {
+    let mut sized = libraries
+        .iter()
+        .map(|library| Ok((library, Blob::from_file("", &library.path)?)))
+        .collect::<Result<Vec<_>>>()?;
+    sized.sort_by_key(|(_, blob)| Reverse(blob.size));
+    let mut layers: BTreeMap<(bool, String), Files> = BTreeMap::new();
+    let mut budget = 0..MOST_OWN_LAYERS;
+    for (library, blob) in sized {
+        let name = match library.group(blob.size) {
+            Some(group) => format!("libraries {group}"),
+            None if budget.next().is_some() => library.name.clone(),
+            None if library.volatile => "other snapshots".to_owned(),
+            None => format!("libraries {}", library.group(0).unwrap_or_default()),
+        };
+        layers
+            .entry((library.volatile, name))
+            .or_default()
+            .insert(format!("{LIBRARIES}/{}", library.name), Member::File(blob, 0o644));
+    }
+    Ok(layers.into_iter().map(|((_, name), files)| (name, Effort::Store, files)).collect())
+}

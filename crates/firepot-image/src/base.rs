@@ -1,0 +1,98 @@
+//! The image that another is built on, for one platform.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use firepot_content::{Cache, Digest, map_parallel};
+use firepot_report::refuse;
+use firepot_runtime::probe;
+use firepot_spark::Runtime;
+use serde_json::Value;
+
+use crate::Registries;
+use crate::facts::Facts;
+use crate::oci::{Descriptor, Manifest, platform_name};
+use crate::source::Source;
+
+pub struct Base {
+    pub name: String,
+    pub(crate) source: Source,
+    pub(crate) digest: Digest,
+    pub(crate) layers: Vec<Descriptor>,
+    pub(crate) config: Value,
+    pub(crate) facts: Facts,
+}
+
+impl Base {
+    /// `platform` is `linux/amd64` or `linux/arm64`.
+    pub fn open(
+        name: &str,
+        platform: &str,
+        registries: &Registries,
+        cache: &Cache,
+    ) -> Result<Self> {
+        if !["linux/amd64", "linux/arm64"].contains(&platform) {
+            refuse!("firepot cannot build images for `{platform}`"; "use linux/amd64 or linux/arm64");
+        }
+        Self::read(name, platform, registries, cache)
+            .with_context(|| format!("cannot use the base image {name}"))
+    }
+
+    fn read(name: &str, platform: &str, registries: &Registries, cache: &Cache) -> Result<Self> {
+        let source = Source::open(name, registries)?;
+        let mut text = source.top(cache)?;
+        let listed = serde_json::from_str::<Manifest>(&text)?.manifests;
+        if let Some(image) = listed
+            .iter()
+            .find(|image| platform_name(&image.platform) == platform)
+            .or(listed.first())
+        {
+            text = source.document("manifests", &image.digest()?, cache)?;
+        }
+        let manifest: Manifest = serde_json::from_str(&text)?;
+        let config: Value =
+            serde_json::from_str(&source.document("blobs", &manifest.config.digest()?, cache)?)?;
+        if platform_name(&config) != platform {
+            refuse!("it has no image for {platform}"; "use another base, or --platform {}", platform_name(&config));
+        }
+        let facts = Facts::merge(map_parallel(&manifest.layers, |layer| {
+            Facts::of_layer(layer, &source, cache)
+        })?);
+        Ok(Self {
+            name: name.to_owned(),
+            source,
+            digest: Digest::of(text),
+            layers: manifest.layers,
+            config,
+            facts,
+        })
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
+        let variables = self.config["config"]["Env"].as_array()?.iter().filter_map(Value::as_str);
+        variables.filter_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')).next_back()
+    }
+
+    /// The Spark in the image; `None` for a plain OS image.
+    pub fn spark(&self, cache: &Cache) -> Result<Option<Runtime>> {
+        let Some(home) = self.variable("SPARK_HOME") else { return Ok(None) };
+        let folder = self.facts.resolve(&format!("{home}/jars"));
+        let jars: Vec<&str> = self.facts.names_in(&folder).collect();
+        if jars.is_empty() {
+            refuse!("{} sets SPARK_HOME to {home}, but has no jars there", self.name; "use a Spark image, or one without SPARK_HOME");
+        }
+        // A stand-in home, in which only the launcher's jar has its content.
+        let fill = |stand_in: &Path| {
+            fs::create_dir(stand_in.join("jars"))?;
+            let write = |name: &&str| {
+                fs::write(
+                    stand_in.join("jars").join(name),
+                    self.facts.read(&format!("{folder}/{name}")).unwrap_or_default(),
+                )
+            };
+            Ok(jars.iter().try_for_each(write)?)
+        };
+        probe(&cache.entry(&format!("base-spark-{}", self.digest), fill)?).map(Some)
+    }
+}

@@ -1,0 +1,42 @@
+//! OCI images with no daemon and no root: reading a base, adding reproducible layers, and sending
+//! the result to a registry, a folder or an archive.
+//!
+//! ```no_run
+//! # fn example(contents: &firepot_image::Contents) -> anyhow::Result<()> {
+//! use firepot_image::{Base, Image, Registries};
+//!
+//! let (cache, registries) = (firepot_content::Cache::open()?, Registries::default());
+//! let base = Base::open("apache/spark:4.1.4", "linux/amd64", &registries, &cache)?;
+//! let image = Image::build(&[base], contents, &cache)?;
+//! let (reference, _) = image.push(&"registry.example.com/etl".parse()?, false, &registries, &cache)?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod application_tier;
+mod archive;
+mod base;
+mod draft;
+mod facts;
+mod image;
+mod login;
+mod oci;
+mod platform_tier;
+mod push;
+mod reference;
+mod registry;
+mod runtime_tier;
+mod source;
+mod trust_store;
+mod upload;
+
+pub use application_tier::ApplicationTier;
+pub use base::Base;
+pub use image::{Contents, Image};
+pub use platform_tier::PlatformTier;
+pub use reference::Reference;
+pub use registry::Registries;
+pub use runtime_tier::RuntimeTier;
+
+/// Debian's current release, onto which firepot puts the JVM and Spark.
+pub const DEFAULT_BASE: &str = "docker.io/library/debian:13-slim";

@@ -1,0 +1,182 @@
+//! The runtime tier: what a base lacks of a JVM, Python, Spark and Spark's image contract.
+
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+use firepot_content::{Blob, Cache, Effort, Member, list_folder};
+use firepot_report::refuse;
+use firepot_runtime::{install_for_image, release_version};
+use firepot_spark::Runtime;
+use serde_json::json;
+
+use crate::draft::{Draft, Files, text_file, tree};
+
+const SPARK_HOME: &str = "/opt/spark";
+const WORK_FOLDER: &str = "/opt/spark/work-dir";
+const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+/// Of a conda prefix, what only builds, documents or records the installation.
+const UNUSED: [&str; 10] = [
+    "conda-meta",
+    "CACHEDIR.TAG",
+    "include",
+    "man",
+    "share/man",
+    "share/doc",
+    "share/info",
+    "lib/jvm/jmods",
+    "lib/jvm/man",
+    "lib/jvm/lib/src.zip",
+];
+
+pub struct RuntimeTier<'a> {
+    /// Copied into the image, unless the base has its own.
+    pub spark: &'a Runtime,
+    pub java: RangeInclusive<u32>,
+    /// The minor versions of Python 3 that fit, best first; none if the job needs no Python.
+    pub python: Vec<u64>,
+}
+
+impl RuntimeTier<'_> {
+    pub(crate) fn add_to(&self, draft: &mut Draft, cache: &Cache) -> Result<()> {
+        let (base, has_spark) = (&draft.base.name, draft.variable("SPARK_HOME").is_some());
+        if !has_spark && !draft.facts.has("/bin/bash") {
+            refuse!("{base} has no bash, which Spark's scripts need"; "use a base such as {}", crate::DEFAULT_BASE);
+        }
+        if draft.variable("PATH").is_none() {
+            draft.set("PATH", USUAL_PATH);
+        }
+        let java = java_home(draft).and_then(|home| {
+            release_version(&String::from_utf8_lossy(
+                &draft.facts.read(&format!("{home}/release"))?,
+            ))
+        });
+        match java {
+            Some(version) if has_spark && !self.java.contains(&version) => refuse!(
+                "{base} has Java {version}, but the application needs Java {}", self.java.start();
+                "use a base with that Java, or compile for Java {version}"
+            ),
+            Some(version) if self.java.contains(&version) => {
+                draft.set("JAVA_HOME", java_home(draft).unwrap_or_default())
+            }
+            None if has_spark => {}
+            _ => {
+                let version = [17, 21, 25, 11, 8]
+                    .into_iter()
+                    .find(|version| self.java.contains(version))
+                    .unwrap_or(*self.java.start());
+                add_conda_package(draft, "openjdk", &version.to_string(), "/opt/java", cache)?;
+                let inner =
+                    if draft.facts.has("/opt/java/lib/jvm/release") { "/lib/jvm" } else { "" };
+                draft.set("JAVA_HOME", format!("/opt/java{inner}"));
+            }
+        }
+        let own_python = on_path(draft, "python3")
+            .map(|path| path.rsplit_once("python3.").and_then(|(_, minor)| minor.parse().ok()));
+        if let Some(best) = self.python.first().filter(|_| {
+            !own_python.is_some_and(|minor| minor.is_none_or(|minor| self.python.contains(&minor)))
+        }) {
+            add_conda_package(draft, "python", &format!("3.{best}"), "/opt/python", cache)?;
+        }
+        if !has_spark {
+            self.add_spark(draft)?;
+            add_contract(draft);
+        }
+        Ok(())
+    }
+
+    fn add_spark(&self, draft: &mut Draft) -> Result<()> {
+        let (mut jars, mut rest) = (Files::new(), Files::new());
+        let file = |path: &std::path::Path, mode| {
+            anyhow::Ok(Member::File(Blob::from_file("", path)?, mode))
+        };
+        for name in &self.spark.jars {
+            jars.insert(
+                format!("{SPARK_HOME}/jars/{name}"),
+                file(&self.spark.jar_path(name), 0o644)?,
+            );
+        }
+        let scripts = list_folder(&self.spark.home.join("bin"))
+            .into_iter()
+            .filter(|path| path.is_file() && path.extension() != Some("cmd".as_ref()));
+        for path in scripts.chain(self.spark.python_archives()) {
+            rest.insert(
+                format!("{SPARK_HOME}/{}", path.strip_prefix(&self.spark.home)?.display()),
+                file(&path, 0o755)?,
+            );
+        }
+        draft.add_layer("Spark's jars", Effort::Compress, jars);
+        draft.add_layer("Spark's scripts", Effort::Compress, rest);
+        draft.set("SPARK_HOME", SPARK_HOME);
+        Ok(())
+    }
+}
+
+/// What Spark's pods expect of an image: its user, work folder, entrypoint and decommissioning.
+fn add_contract(draft: &mut Draft) {
+    let mut users =
+        String::from_utf8_lossy(&draft.facts.read("/etc/passwd").unwrap_or_default()).into_owned();
+    if !users.lines().any(|line| line.split(':').nth(2) == Some("185")) {
+        users += &format!("spark:x:185:0::{WORK_FOLDER}:/bin/bash\n");
+    }
+    let files = [
+        // Writable by group 0, so that the entrypoint can name whichever uid the pod was given.
+        ("/etc/passwd", text_file(users, 0o664)),
+        (WORK_FOLDER, Member::Folder(0o1777)),
+        ("/opt/entrypoint.sh", text_file(include_str!("entrypoint.sh"), 0o755)),
+        ("/opt/decom.sh", text_file(include_str!("decom.sh"), 0o755)),
+    ];
+    draft.add_layer(
+        "entrypoint",
+        Effort::Compress,
+        files.map(|(path, member)| (path.to_owned(), member)).into(),
+    );
+    if draft.variable("LANG").is_none() {
+        draft.set("LANG", "C.UTF-8");
+    }
+    for (key, value) in [
+        ("User", json!("185")),
+        ("WorkingDir", json!(WORK_FOLDER)),
+        ("Entrypoint", json!(["/opt/entrypoint.sh"])),
+        ("Cmd", json!([])),
+    ] {
+        draft.settings[key] = value;
+    }
+}
+
+fn add_conda_package(
+    draft: &mut Draft,
+    package: &str,
+    version: &str,
+    place: &str,
+    cache: &Cache,
+) -> Result<()> {
+    if !draft.facts.has_glibc() {
+        refuse!("{} has neither glibc nor a {package} that fits", draft.base.name; "use a base such as {}", crate::DEFAULT_BASE);
+    }
+    let prefix = install_for_image(package, version, draft.architecture(), place, cache)?;
+    let files = tree(&prefix, place, |path| !UNUSED.contains(&path) && !path.ends_with(".a"))?;
+    for known in ["lib/jvm/release", "lib/jvm/lib/security/cacerts", "ssl/cacert.pem"]
+        .into_iter()
+        .filter(|known| prefix.join(known).exists())
+    {
+        draft.facts.add(&format!("{place}/{known}"), &prefix.join(known));
+    }
+    draft.add_layer(&format!("{package} {version}"), Effort::Compress, files);
+    draft.prepend("PATH", &[format!("{place}/bin")]);
+    Ok(())
+}
+
+fn on_path(draft: &Draft, program: &str) -> Option<String> {
+    let mut paths = draft
+        .variable("PATH")?
+        .split(':')
+        .map(|folder| draft.facts.resolve(&format!("{folder}/{program}")));
+    paths.find(|path| draft.facts.has(path))
+}
+
+pub(crate) fn java_home(draft: &Draft) -> Option<String> {
+    draft
+        .variable("JAVA_HOME")
+        .map(String::from)
+        .or_else(|| Some(on_path(draft, "java")?.strip_suffix("/bin/java")?.to_owned()))
+}

@@ -1,0 +1,31 @@
+//! Spark on Kubernetes with no JVM on the client: the driver's pod and its objects, and following it.
+//!
+//! The objects are those that Spark's own feature steps make. `docs/kubernetes.md` lists every
+//! difference.
+//!
+//! ```no_run
+//! use firepot_spark::{Environment, Runs, Settings};
+//!
+//! let cluster = firepot_kubernetes::Kubernetes::new(&Settings::default(), &Environment::of_process())?;
+//! println!("{}", cluster.status("spark:etl-0123456789abcdef-driver")?.state);
+//! # anyhow::Ok(())
+//! ```
+
+mod api;
+mod configuration;
+mod driver;
+mod log;
+mod manager;
+mod manifests;
+mod names;
+mod pod_status;
+mod runs;
+mod secrets;
+mod spec;
+mod volumes;
+
+pub use manager::Kubernetes;
+pub use manifests::{operator_manifest, setup_manifest};
+
+/// The prefix of Spark's Kubernetes settings.
+const K: &str = "spark.kubernetes";

@@ -1,0 +1,282 @@
+//! `firepot image`, and the image of a run on Kubernetes.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use firepot_image::{
+    ApplicationTier, Base, Contents, DEFAULT_BASE, Image, PlatformTier, Reference, Registries,
+    RuntimeTier,
+};
+use firepot_python::ROOT_VARIABLE;
+use firepot_report::{WithHint, refuse};
+use firepot_spark::{Environment, Location, Resource, Runtime, Settings, Wanted, safe_file_name};
+use serde::Serialize;
+
+use crate::config::Config;
+use crate::outcome::{Outcome, Phase};
+use crate::prepare::{Prepared, Purpose, java_versions};
+use crate::{Firepot, Request};
+
+const IMAGE_KEY: &str = "spark.kubernetes.container.image";
+
+/// From the command line; each beats `image` in `firepot.toml`.
+#[derive(Clone, Debug, Default)]
+pub struct ImageOptions {
+    pub base: Option<String>,
+    pub push: Option<String>,
+    pub platforms: Vec<String>,
+    /// Move an existing tag, or use `latest`.
+    pub force: bool,
+    pub plain_http: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tier {
+    Base,
+    Platform,
+    Application,
+}
+
+pub enum Destination {
+    Registry,
+    Path(PathBuf),
+    Daemon,
+}
+
+#[derive(Debug, Serialize)]
+pub struct BuiltImage {
+    /// With its digest.
+    pub reference: String,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+/// Where an image comes from and goes to.
+pub(crate) struct ImagePlan {
+    pub bases: Vec<Base>,
+    pub target: Option<Reference>,
+    pub registries: Registries,
+    force: bool,
+}
+
+impl Firepot {
+    pub fn image(
+        &self,
+        request: &Request,
+        tier: Tier,
+        destination: &Destination,
+    ) -> Result<BuiltImage> {
+        let (image, plan, name, mut outcome) = if tier == Tier::Application {
+            let mut prepared = self.prepare(request, Purpose::Image)?;
+            let (image, plan) = self.application_image(&mut prepared)?;
+            (image, plan, prepared.folder, prepared.outcome)
+        } else {
+            let (mut outcome, folder) =
+                (Outcome::begin(), request.path.canonicalize().context("cannot find the folder")?);
+            let config = Config::load(&[&folder], request.target.as_deref())?;
+            let (plan, mut wanted) =
+                (self.plan_image(request, &config, &config.settings)?, Wanted::default());
+            let runtime = self.choose_spark(&mut wanted, &config, &folder, Some(&plan))?;
+            let platform = if tier == Tier::Platform {
+                platform_tier(&config)?
+            } else {
+                PlatformTier::default()
+            };
+            // Other projects build on it, so it has a Python only if one is asked for.
+            let runtime =
+                runtime_tier(&runtime, &wanted, &config, config.runtime.python.is_some())?;
+            let contents = Contents {
+                runtime,
+                platform,
+                application: None,
+                labels: labels(&folder, None),
+                created: created(&config.environment)?,
+            };
+            let image = Image::build(&plan.bases, &contents, &self.cache)?;
+            outcome.end_phase(Phase::Build);
+            (image, plan, folder, outcome)
+        };
+        let own =
+            safe_file_name(&name.file_name().unwrap_or_default().to_string_lossy()).to_lowercase();
+        let named = plan.target.clone().or_else(|| format!("localhost/{own}").parse().ok());
+        let mut reference = named.map_or_else(|| "localhost/spark-application".parse(), Ok)?;
+        reference.tag.get_or_insert(image.default_tag());
+        match destination {
+            Destination::Registry => reference = self.push(&image, &plan, &mut outcome)?,
+            Destination::Path(path) => image.write(path, &reference, &self.cache)?,
+            Destination::Daemon => image.load(&reference, &self.cache)?,
+        }
+        let reference = Reference { digest: Some(image.digest().clone()), ..reference }.to_string();
+        outcome.end_phase(Phase::Ship);
+        self.cache.sweep_if_due();
+        Ok(BuiltImage { reference, outcome })
+    }
+
+    pub(crate) fn plan_image(
+        &self,
+        request: &Request,
+        config: &Config,
+        settings: &Settings,
+    ) -> Result<ImagePlan> {
+        let (options, table) = (&request.image, &config.image);
+        let base = options
+            .base
+            .as_deref()
+            .or(table.base.as_deref())
+            .or(settings.get(IMAGE_KEY))
+            .unwrap_or(DEFAULT_BASE);
+        let target = options
+            .push
+            .as_ref()
+            .or(table.repository.as_ref())
+            .map(|text| text.parse::<Reference>())
+            .transpose()?;
+        let mut registries = Registries::default();
+        if options.plain_http || table.plain_http == Some(true) {
+            registries.plain_http.extend(target.iter().map(|target| target.registry.clone()));
+        }
+        let usual = ["linux/amd64".to_owned()];
+        let platforms = [&options.platforms[..], &table.platforms, &usual]
+            .into_iter()
+            .find(|list| !list.is_empty())
+            .unwrap_or_default();
+        let bases = platforms
+            .iter()
+            .map(|platform| Base::open(base, platform, &registries, &self.cache))
+            .collect::<Result<_>>()?;
+        Ok(ImagePlan { bases, target, registries, force: options.force })
+    }
+
+    /// Moves the application's code into an image, and points the submission into it.
+    pub(crate) fn application_image(&self, prepared: &mut Prepared) -> Result<(Image, ImagePlan)> {
+        let plan = prepared.image.take().context("no image was planned")?;
+        let submission = &mut prepared.submission;
+        let project = prepared.python.as_ref().map(|project| {
+            (
+                project.files.iter().map(|name| (name.clone(), project.root.join(name))).collect(),
+                ROOT_VARIABLE,
+            )
+        });
+        let application = ApplicationTier::take_from(&mut submission.app, project)?;
+        if ["driver", "executor"].iter().any(|role| {
+            submission.settings.get(&format!("spark.{role}.userClassPathFirst")) == Some("true")
+        }) {
+            submission.app.jars.splice(..0, application.library_resources());
+        }
+        let contents = Contents {
+            runtime: runtime_tier(
+                &submission.runtime,
+                &prepared.wanted,
+                &prepared.config,
+                prepared.python.is_some(),
+            )?,
+            platform: platform_tier(&prepared.config)?,
+            application: Some(application),
+            labels: labels(&prepared.folder, prepared.outcome.app.as_ref().map(|app| &*app.main)),
+            created: created(&submission.environment)?,
+        };
+        let image = Image::build(&plan.bases, &contents, &self.cache)?;
+        prepared.outcome.end_phase(Phase::Build);
+        Ok((image, plan))
+    }
+
+    /// Builds and pushes the image of a submission to Kubernetes, which then runs it by digest.
+    pub(crate) fn push_application(&self, prepared: &mut Prepared) -> Result<()> {
+        let (image, plan) = self.application_image(prepared)?;
+        let reference = self.push(&image, &plan, &mut prepared.outcome)?;
+        prepared.outcome.end_phase(Phase::Ship);
+        for role in ["driver", "executor"] {
+            prepared
+                .submission
+                .settings
+                .remove(&format!("spark.kubernetes.{role}.container.image"));
+        }
+        prepared
+            .submission
+            .settings
+            .derive(IMAGE_KEY, Reference { tag: None, ..reference }.to_string());
+        Ok(())
+    }
+
+    fn push(&self, image: &Image, plan: &ImagePlan, outcome: &mut Outcome) -> Result<Reference> {
+        let (reference, shipment) =
+            image.push(plan.target()?, plan.force, &plan.registries, &self.cache)?;
+        outcome.shipment += shipment;
+        Ok(reference)
+    }
+}
+
+impl ImagePlan {
+    pub fn target(&self) -> Result<&Reference> {
+        let hint = "pass --push REGISTRY/REPOSITORY, or set `image = { repository = \"...\" }` in firepot.toml";
+        self.target.as_ref().context("there is nowhere to push the image").with_hint(hint)
+    }
+}
+
+fn runtime_tier<'a>(
+    spark: &'a Runtime,
+    wanted: &Wanted,
+    config: &Config,
+    needs_python: bool,
+) -> Result<RuntimeTier<'a>> {
+    let python =
+        if needs_python { firepot_runtime::fitting_pythons(wanted, spark)? } else { Vec::new() };
+    Ok(RuntimeTier { spark, java: java_versions(spark, wanted, config)?, python })
+}
+
+fn platform_tier(config: &Config) -> Result<PlatformTier> {
+    let (table, folder) = (&config.file.platform, &config.folder);
+    let mut jars = Vec::new();
+    for item in &table.jars {
+        for jar in Resource::parse(item, folder).expand()? {
+            match jar.location {
+                Location::Client(path) => jars.push(path),
+                _ => {
+                    refuse!("the platform's jar {jar} is not on this machine"; "download it, and give its path")
+                }
+            }
+        }
+    }
+    Ok(PlatformTier {
+        jars,
+        hadoop_conf: table.hadoop_conf.as_ref().map(|path| folder.join(path)),
+        certificates: table.certificates.iter().map(|path| folder.join(path)).collect(),
+        timezone: table.timezone.clone(),
+        variables: table.env.clone(),
+        files: table.files.iter().map(|(place, path)| (place.clone(), folder.join(path))).collect(),
+    })
+}
+
+/// Nothing here may differ between two checkouts of one commit, such as a folder's name or a remote.
+fn labels(folder: &Path, title: Option<&str>) -> BTreeMap<String, String> {
+    let head = || {
+        Command::new("git")
+            .args(["rev-parse", "--verify", "HEAD"])
+            .current_dir(folder)
+            .stderr(Stdio::null())
+            .output()
+            .ok()
+    };
+    let head = folder
+        .ancestors()
+        .any(|above| above.join(".git").exists())
+        .then(head)
+        .flatten()
+        .filter(|head| head.status.success());
+    let revision = head.map(|head| String::from_utf8_lossy(&head.stdout).trim().to_owned());
+    let named = [("revision", revision), ("title", title.map(String::from))];
+    named
+        .into_iter()
+        .filter_map(|(name, value)| Some((format!("org.opencontainers.image.{name}"), value?)))
+        .collect()
+}
+
+fn created(environment: &Environment) -> Result<Option<i64>> {
+    environment
+        .get("SOURCE_DATE_EPOCH")
+        .map(str::parse)
+        .transpose()
+        .context("SOURCE_DATE_EPOCH is not a number of seconds")
+}

@@ -1,0 +1,5 @@
+//! What the YARN and Kubernetes tests share. Neither uses all of it.
+#![allow(dead_code)]
+
+pub mod probe;
+pub mod user;

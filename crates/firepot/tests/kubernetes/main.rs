@@ -1,0 +1,9 @@
+//! Images and pods, against real registries and a real Kubernetes. Run these with `lab/test`.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod differential;
+mod images;
+mod pods;
+mod registries;
+mod team;

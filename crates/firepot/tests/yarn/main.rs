@@ -1,0 +1,13 @@
+//! firepot as users run it, against real Spark, Maven, HDFS and YARN. Run these with `lab/test`.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod differential;
+mod examples;
+mod failures;
+mod maven;
+mod maven_project;
+mod python;
+mod runs;
+mod stock;
+mod store;
