@@ -42,6 +42,17 @@ def add_dependencies(project: Path, jars: list[Path], repository: Path) -> None:
     path.write_text(path.read_text().replace("</dependencies>", f"{declared}</dependencies>"))
 
 
+def add_shading(project: Path) -> None:
+    signatures = "".join(f"<exclude>META-INF/*.{end}</exclude>" for end in ("SF", "RSA", "DSA"))
+    plugin = f"""<plugin><artifactId>maven-shade-plugin</artifactId><version>3.6.0</version>
+      <executions><execution><goals><goal>shade</goal></goals></execution></executions>
+      <configuration><createDependencyReducedPom>false</createDependencyReducedPom><filters>
+        <filter><artifact>*:*</artifact><excludes>{signatures}</excludes></filter>
+      </filters></configuration></plugin>"""
+    path = project / "pom.xml"
+    path.write_text(path.read_text().replace("</plugins>", f"{plugin}</plugins>"))
+
+
 def merge(jars: list[Path], fat_jar: Path) -> None:
     """One jar with the first copy of each entry, as the shade plugin makes by default."""
     seen: set[str] = set()

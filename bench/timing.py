@@ -67,11 +67,14 @@ class Table:
         megabytes = max(pair[1].megabytes for pair in pairs)
         ratio = theirs / mine
         is_missed = ratio < (target or 0) or megabytes > (most_megabytes or megabytes)
-        if is_missed:
-            self.misses.append(case)
-        goal = (f"{target:g}x" if target else "") + (" MISSED" if is_missed else "")
+        goal = f"{target:g}x" if target else ""
         memory = f"{megabytes:.0f} MB" if most_megabytes else ""
-        cells = [case, show(theirs), show(mine), f"{ratio:.1f}x", goal, memory]
+        self.add([case, show(theirs), show(mine), f"{ratio:.1f}x", goal, memory], is_missed)
+
+    def add(self, cells: list[str], is_missed: bool) -> None:
+        if is_missed:
+            self.misses.append(cells[0])
+            cells[4] += " MISSED"
         print(f"| {' | '.join(cells)} |", flush=True)
 
 

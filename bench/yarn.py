@@ -1,52 +1,27 @@
 """firepot beside stock spark-submit on the lab's YARN. Start it with bench/run."""
 
 import json
-import os
 import re
 import shutil
-import sys
-import tempfile
 import time
 import urllib.request
-import uuid
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import harness
+from harness import FIREPOT, LAB, MAIN, MAVEN, SPARK, STOCK, SUBMIT, after
 from projects import add_dependencies, copy_example, edit_jar, edit_source, merge
-from timing import Sample, Table, measure
+from timing import Sample, Table
 
-FIREPOT = sys.argv[1]
-LAB = Path(os.environ["FIREPOT_LAB"])
-SPARK = LAB / "cache/v1/entries/spark-4.1.4-scala2.13"
-STOCK = [str(SPARK / "bin/spark-submit")]
-SUBMIT = [FIREPOT, "submit"]
 CLUSTER = ["--master", "yarn", "--deploy-mode", "cluster", "--num-executors", "1"]
 NO_WAIT = [*CLUSTER, "--conf", "spark.yarn.submit.waitAppCompletion=false"]
-MAIN = ["--class", "com.example.OrderTotals"]
 RUN = [FIREPOT, "run", "--detach", *CLUSTER]
-MAVEN = ["mvn", "-q", "-B", "-Dmaven.test.skip=true", "package"]
 
 
-@dataclass
-class User:
-    work: Path
-    folder: Path
-    name: str = field(default_factory=lambda: f"bench{uuid.uuid4().hex[:8]}")
-
-    def environment(self) -> dict[str, str]:
-        return os.environ | {
-            "SPARK_HOME": str(SPARK),
-            "FIREPOT_CACHE_DIR": str(self.work / f"cache-{self.name}"),
-            "HADOOP_USER_NAME": self.name,
-            "MAVEN_OPTS": f"-Dmaven.repo.local={LAB / 'maven'}",
-        }
-
-    def time(self, *command: str, until: str | None = None) -> Sample:
-        return measure(command, self.folder, self.environment(), until)
-
+class User(harness.User):
     def spark_archive(self) -> list[str]:
         """Puts Spark's jars on HDFS, as best practice has it, and returns the setting."""
         archive = self.work / "spark.zip"
@@ -84,14 +59,6 @@ class User:
 
 def application(sample: Sample) -> str:
     return str(re.findall(r"application_\d+_\d+", sample.output)[0])
-
-
-def after(change: Callable[[], object], then: Callable[[], Sample]) -> Callable[[], Sample]:
-    def both() -> Sample:
-        change()
-        return then()
-
-    return both
 
 
 def accept(table: Table, work: Path) -> None:
@@ -196,14 +163,4 @@ def runs(table: Table, work: Path) -> None:
     user.forget()
 
 
-def main() -> None:
-    groups = {group.__name__: group for group in (accept, running, build, runs)}
-    table = Table()
-    with tempfile.TemporaryDirectory() as work:
-        for name in sys.argv[2:] or groups:
-            groups[name](table, Path(work))
-    if table.misses:
-        sys.exit(f"missed: {'; '.join(table.misses)}")
-
-
-main()
+harness.main(accept, running, build, runs)

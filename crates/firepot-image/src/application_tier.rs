@@ -79,12 +79,10 @@ impl ApplicationTier {
         Ok(tier)
     }
 
-    /// The libraries as `local:` jars, for a job that wants them in a class loader of its own.
-    pub fn library_resources(&self) -> impl Iterator<Item = Resource> {
-        self.class_path
-            .iter()
-            .filter(|path| path.starts_with(LIBRARIES))
-            .map(|path| Location::Node(path.clone()).into())
+    /// Takes the code off the image's class path, and returns the libraries as `local:` jars.
+    pub fn leave_to_spark(&mut self) -> Vec<Resource> {
+        let libraries = self.class_path.drain(..).filter(|path| path.starts_with(LIBRARIES));
+        libraries.map(|path| Location::Node(path).into()).collect()
     }
 
     pub(crate) fn add_to(&self, draft: &mut Draft) {

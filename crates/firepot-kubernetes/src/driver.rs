@@ -81,7 +81,7 @@ impl Spec<'_> {
             );
         }
         let user = submission.environment.get("SPARK_USER").map(String::from);
-        let user = user.map_or_else(
+        let user = user.or(submission.proxy_user.clone()).map_or_else(
             || {
                 firepot_hadoop::HadoopConf::for_spark(
                     &submission.settings,

@@ -11,7 +11,9 @@ use firepot_image::{
 };
 use firepot_python::ROOT_VARIABLE;
 use firepot_report::{WithHint, refuse};
-use firepot_spark::{Environment, Location, Resource, Runtime, Settings, Wanted, safe_file_name};
+use firepot_spark::{
+    Environment, Location, Resource, Runtime, Settings, Submission, Wanted, safe_file_name,
+};
 use serde::Serialize;
 
 use crate::config::Config;
@@ -70,7 +72,7 @@ impl Firepot {
     ) -> Result<BuiltImage> {
         let (image, plan, name, mut outcome) = if tier == Tier::Application {
             let mut prepared = self.prepare(request, Purpose::Image)?;
-            let (image, plan) = self.application_image(&mut prepared)?;
+            let (image, plan) = self.application_image(&mut prepared, false)?;
             (image, plan, prepared.folder, prepared.outcome)
         } else {
             let (mut outcome, folder) =
@@ -150,7 +152,11 @@ impl Firepot {
     }
 
     /// Moves the application's code into an image, and points the submission into it.
-    pub(crate) fn application_image(&self, prepared: &mut Prepared) -> Result<(Image, ImagePlan)> {
+    pub(crate) fn application_image(
+        &self,
+        prepared: &mut Prepared,
+        is_submitted: bool,
+    ) -> Result<(Image, ImagePlan)> {
         let plan = prepared.image.take().context("no image was planned")?;
         let submission = &mut prepared.submission;
         let project = prepared.python.as_ref().map(|project| {
@@ -159,11 +165,9 @@ impl Firepot {
                 ROOT_VARIABLE,
             )
         });
-        let application = ApplicationTier::take_from(&mut submission.app, project)?;
-        if ["driver", "executor"].iter().any(|role| {
-            submission.settings.get(&format!("spark.{role}.userClassPathFirst")) == Some("true")
-        }) {
-            submission.app.jars.splice(..0, application.library_resources());
+        let mut application = ApplicationTier::take_from(&mut submission.app, project)?;
+        if is_submitted && needs_sparks_class_loader(submission) {
+            submission.app.jars.splice(..0, application.leave_to_spark());
         }
         let contents = Contents {
             runtime: runtime_tier(
@@ -184,7 +188,7 @@ impl Firepot {
 
     /// Builds and pushes the image of a submission to Kubernetes, which then runs it by digest.
     pub(crate) fn push_application(&self, prepared: &mut Prepared) -> Result<()> {
-        let (image, plan) = self.application_image(prepared)?;
+        let (image, plan) = self.application_image(prepared, true)?;
         let reference = self.push(&image, &plan, &mut prepared.outcome)?;
         prepared.outcome.end_phase(Phase::Ship);
         for role in ["driver", "executor"] {
@@ -213,6 +217,16 @@ impl ImagePlan {
         let hint = "pass --push REGISTRY/REPOSITORY, or set `image = { repository = \"...\" }` in firepot.toml";
         self.target.as_ref().context("there is nowhere to push the image").with_hint(hint)
     }
+}
+
+/// Code on the image's class path can neither precede Spark's nor see the jars that Spark fetches.
+fn needs_sparks_class_loader(Submission { app, settings, .. }: &Submission) -> bool {
+    let comes_first =
+        |role| settings.get(&format!("spark.{role}.userClassPathFirst")) == Some("true");
+    comes_first("driver")
+        || comes_first("executor")
+        || !app.jars.is_empty()
+        || !settings.list("spark.jars.packages").is_empty()
 }
 
 fn runtime_tier<'a>(

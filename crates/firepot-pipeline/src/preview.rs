@@ -30,7 +30,7 @@ impl Firepot {
         let mut prepared = self.prepare(request, Purpose::Cluster)?;
         let mut layers = Vec::new();
         if prepared.image.is_some() {
-            let (image, plan) = self.application_image(&mut prepared)?;
+            let (image, plan) = self.application_image(&mut prepared, true)?;
             layers = image.preview(plan.target()?, &plan.registries)?;
         } else if prepared.submission.master != Master::Local {
             self.pack_python(&mut prepared)?;

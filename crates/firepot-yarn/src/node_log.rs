@@ -103,7 +103,7 @@ impl NodeLog {
                 cursor.relay(&mut body, start, length, out)?;
                 return Ok(true);
             }
-            tail = (length - cursor.next_wanted(length)) * 5 / 4 + tail;
+            tail += (length - cursor.next_wanted(length)) * 5 / 4;
         }
     }
 }

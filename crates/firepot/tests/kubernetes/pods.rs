@@ -156,6 +156,12 @@ fn a_split_fat_jar_runs_and_can_be_listed_read_and_killed() {
     let user = User::of_team("4.1.4").with_probe();
     user.shell(&format!("mkdir fat; cd fat; jar xf {}/cache/v1/entries/spark-3.5.9-scala2.12/jars/mesos-*.jar; cd ..; jar uf probe.jar -C fat org", lab().display())).ok();
     let image = ["--base", SPARK_4, "--push", &user.repository("job")];
+    // A jar that Spark loads by itself must share a class loader with every piece.
+    let extra = ["--jars", "local:///opt/spark/jars/jline-2.14.6.jar", "--", "executor"];
+    let seen = facts(&user.firepot(&[&["run", "probe.jar"], &image, &K8S, &extra]).ok().stdout);
+    for jars in [&seen["driver jars"], &seen["executor jars"]] {
+        assert!(["probe", "libraries-", "jline"].iter().all(|name| jars.contains(name)), "{jars}");
+    }
     let detached = user
         .firepot(&[&["run", "probe.jar", "--detach", "--json"], &image, &K8S, &["--", "sleep"]])
         .ok()
