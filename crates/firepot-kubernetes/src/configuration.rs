@@ -45,7 +45,7 @@ impl Spec<'_> {
                 json!({ "name": self.add_data("ConfigMap", self.name("hadoop-config"), files), "items": items })
             }
         };
-        if self.submission.runtime.line >= (3, 4) {
+        if self.submission.runtime.line >= (3, 5) {
             self.set("executor.hadoopConfigMapName", map["name"].as_str().unwrap_or_default());
         }
         self.mount(

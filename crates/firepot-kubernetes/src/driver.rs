@@ -185,7 +185,7 @@ impl Spec<'_> {
         put_all(&mut service["metadata"]["annotations"], self.under("driver.service.annotation"));
         put_all(&mut service["spec"]["selector"], self.labels()?);
         self.objects.push(service);
-        if self.submission.runtime.line >= (4, 3) {
+        if self.submission.runtime.line >= (4, 2) {
             self.objects.push(self.network_policy());
         }
         Ok(())

@@ -7,7 +7,7 @@
 #     --docker-server REGISTRY --docker-username USER --docker-password PASSWORD
 #
 # Whoever submits must be able to create, get, list and delete pods, read pods/log, and create
-# services, configmaps and, for --files, create and delete secrets. Spark 4.3 adds networkpolicies.
+# services, configmaps and, for --files, create and delete secrets. Spark 4.2 adds networkpolicies.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

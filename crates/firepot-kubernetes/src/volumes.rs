@@ -71,9 +71,11 @@ impl Spec<'_> {
         else {
             return Ok(None);
         };
-        let is_legacy =
-            self.submission.settings.boolean(&format!("{K}.legacy.useReadWriteOnceAccessMode"))?
-                == Some(true);
+        let is_legacy = self
+            .submission
+            .settings
+            .boolean(&format!("{K}.legacy.useReadWriteOnceAccessMode"))?
+            .unwrap_or(self.submission.runtime.line < (4, 0));
         let mut claim = json!({
             "apiVersion": "v1",
             "kind": "PersistentVolumeClaim",
