@@ -88,7 +88,7 @@ def submit(table: Table, work: Path) -> None:
     # No node matches, so that starting the pod costs neither side anything.
     settings = [f"container.image={BASE}", "driver.node.selector.absent=yes"]
     app = [*K8S, *(f"--conf=spark.kubernetes.{pair}" for pair in settings), *MAIN, "local:///a.jar"]
-    stock = partial(user.time, *STOCK, *app, until="State changed")
+    stock = partial(user.time, *STOCK, *app, until="Deployed Spark application")
     table.compare(
         "`submit`, driver pod created", stock, partial(user.time, *SUBMIT, *app), 9, 30, 40
     )

@@ -186,7 +186,7 @@ pub(crate) fn follow(
     Ok(())
 }
 
-/// The end of the driver's stderr, without the INFO lines that bury the exception.
+/// The application's exception or else the end of the driver's stderr, without INFO lines.
 fn show_stderr(runs: &dyn Runs, id: &str) {
     let mut bytes = Vec::new();
     if let Err(error) = runs.logs(id, LogStream::Stderr, Some(STDERR_BYTES_READ), &mut bytes) {
@@ -206,6 +206,9 @@ fn show_stderr(runs: &dyn Runs, id: &str) {
         in_info = if starts_entry { is_info(line) } else { in_info };
         lines.extend((!in_info).then_some(line));
     }
-    step(format!("the end of the driver's stderr; `firepot logs --stderr {id}` has all of it"));
-    quote(lines[lines.len().saturating_sub(STDERR_LINES_SHOWN)..].join("\n"));
+    // Shutting down can log long traces of its own after the one that matters.
+    let thrown = lines.iter().rposition(|line| line.contains("User class threw exception"));
+    let start = lines.len().saturating_sub(STDERR_LINES_SHOWN).min(thrown.unwrap_or(usize::MAX));
+    step(format!("from the driver's stderr; `firepot logs --stderr {id}` has all of it"));
+    quote(lines[start..lines.len().min(start + STDERR_LINES_SHOWN)].join("\n"));
 }

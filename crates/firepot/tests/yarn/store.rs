@@ -71,7 +71,7 @@ fn a_password_in_a_file_does_not_outlive_the_run() {
     // Archives are opened, since compression would hide the password.
     let search = format!(
         "mkdir ../found; cd ../found; hdfs dfs -get /user/{} hdfs; cp -r ../cache .
-        find . -name '*.zip' -execdir jar xf {{}} ';'
+        find . -name '*.tar.gz' -execdir tar xf {{}} ';' -o -name '*.zip' -execdir jar xf {{}} ';'
         test -n \"$(find . -name job.py)\"; ! grep -r -l {password} .",
         user.name
     );
