@@ -199,7 +199,7 @@ impl Ran {
     pub fn application_id(&self) -> String {
         Regex::new(r"application_\d+_\d+")
             .unwrap()
-            .find(&self.stderr)
+            .find(&format!("{}{}", self.stderr, self.stdout))
             .expect("an id")
             .as_str()
             .to_owned()
