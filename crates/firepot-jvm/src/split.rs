@@ -198,7 +198,7 @@ impl Splitter {
         let root = roots.find(|root| size_under(root) <= APPLICATION_BYTES).unwrap_or_default();
         let mut buckets: HashMap<&str, usize> = HashMap::new();
         let mut parts = BTreeMap::from([(Part::Application, Vec::new())]);
-        let used_folders: BTreeSet<&str> =
+        let file_names: BTreeSet<&str> =
             self.names.iter().filter(|name| !name.ends_with('/')).map(String::as_str).collect();
         for (index, name) in
             self.names.iter().enumerate().filter(|(_, name)| *name != manifest::PATH)
@@ -213,7 +213,7 @@ impl Splitter {
             let is_loose =
                 !name.ends_with(".class") && (package.is_empty() || package == "META-INF/");
             let part = if name.ends_with('/') {
-                match used_folders.range(name.as_str()..).next() {
+                match file_names.range(name.as_str()..).next() {
                     Some(file) if file.starts_with(name) => continue,
                     _ => Part::Application,
                 }

@@ -1,6 +1,7 @@
 //! The driver's container, command and Service.
 
 use anyhow::{Context, Result};
+use firepot_hadoop::HadoopConf;
 use firepot_report::{WithHint, refuse};
 use firepot_spark::Language;
 use serde_json::{Value, json};
@@ -80,17 +81,11 @@ impl Spec<'_> {
                 json!({ "name": name, "containerPort": port, "protocol": "TCP" }),
             );
         }
-        let user = submission.environment.get("SPARK_USER").map(String::from);
-        let user = user.or(submission.proxy_user.clone()).map_or_else(
-            || {
-                firepot_hadoop::HadoopConf::for_spark(
-                    &submission.settings,
-                    &submission.environment,
-                )?
-                .user()
-            },
-            Ok,
-        )?;
+        let named = submission.environment.get("SPARK_USER").or(submission.proxy_user.as_deref());
+        let user = match named {
+            Some(user) => user.to_owned(),
+            None => HadoopConf::for_spark(&submission.settings, &submission.environment)?.user()?,
+        };
         let own = [
             ("SPARK_USER".to_owned(), user),
             ("SPARK_APPLICATION_ID".to_owned(), self.names.app_id.clone()),
