@@ -84,8 +84,8 @@ fn needs_jvm(submission: &Submission) -> Result<Option<String>> {
             .get(&format!("{K}.{role}.podTemplateFile"))
             .is_some_and(|file| file.contains("://") && !file.starts_with("file:"))
     };
-    Ok(if settings.boolean("spark.firepot.native")? == Some(false) {
-        Some("spark.firepot.native is false".to_owned())
+    Ok(if let Some(reason) = submission.asks_for_sparks_client()? {
+        Some(reason)
     } else if !runtime.is_compared() || runtime.line < OLDEST_COMPARED {
         Some(format!("firepot was never compared with Spark {} on Kubernetes", runtime.version))
     } else if let Some(key) = KEYS_FOR_A_JVM.iter().find(|key| !settings.list(key).is_empty()) {

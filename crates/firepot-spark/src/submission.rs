@@ -20,6 +20,12 @@ pub struct Submission {
 }
 
 impl Submission {
+    /// The reason to give if the user has asked for Spark's own client.
+    pub fn asks_for_sparks_client(&self) -> anyhow::Result<Option<String>> {
+        const KEY: &str = "spark.firepot.native";
+        Ok((self.settings.boolean(KEY)? == Some(false)).then(|| format!("{KEY} is false")))
+    }
+
     /// Checks the settings and moves their lists of files into `app`.
     pub fn new(
         mut app: App,

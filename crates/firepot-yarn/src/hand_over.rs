@@ -6,7 +6,6 @@ use firepot_spark::{Location, Submission, Url};
 
 use crate::delivery::SparkFiles;
 
-const NATIVE_KEY: &str = "spark.firepot.native";
 const KEYS_FOR_A_JVM: [&str; 8] = [
     "spark.jars.packages",
     "spark.jars.ivySettings",
@@ -46,8 +45,8 @@ pub(crate) fn needs_jvm(
     let needs_one = |key: &&str| KEYS_FOR_A_JVM.iter().any(|prefix| key.starts_with(prefix));
     let mut set_keys =
         settings.iter().filter(|(_, setting)| !setting.value.is_empty()).map(|(key, _)| key);
-    if settings.boolean(NATIVE_KEY)? == Some(false) {
-        return Ok(Some(format!("{NATIVE_KEY} is false")));
+    if let Some(reason) = submission.asks_for_sparks_client()? {
+        return Ok(Some(reason));
     } else if !runtime.is_compared() {
         return Ok(Some(format!("firepot was never compared with Spark {}", runtime.version)));
     } else if runtime.hadoop.is_none()
