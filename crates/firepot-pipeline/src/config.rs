@@ -15,6 +15,7 @@ pub(crate) struct Config {
     pub file: ConfigFile,
     pub runtime: RuntimeTable,
     pub image: ImageTable,
+    pub connectors: Vec<String>,
     pub settings: Settings,
     /// This process's, with the target's Hadoop folder.
     pub environment: Environment,
@@ -91,7 +92,8 @@ impl Config {
             platforms: if own.platforms.is_empty() { shared.platforms } else { own.platforms },
             plain_http: own.plain_http.or(shared.plain_http),
         };
-        Ok(Self { folder, file, runtime, image, settings, environment })
+        let connectors = [&file.connectors[..], &target.connectors].concat();
+        Ok(Self { folder, file, runtime, image, connectors, settings, environment })
     }
 
     /// The `files` and `archives` of every target, since one's secrets are not another's data.

@@ -27,7 +27,11 @@ pub(crate) struct ConfigFile {
     pub split: Option<bool>,
     pub image: ImageTable,
     pub platform: PlatformTable,
-    pub maven: MavenTable,
+    pub connectors: Vec<String>,
+    pub daemon: Option<bool>,
+    pub maven: BuildToolTable,
+    pub sbt: BuildToolTable,
+    pub gradle: BuildToolTable,
     pub python: PythonTable,
     pub conf: Conf,
     pub target: BTreeMap<String, TargetTable>,
@@ -63,7 +67,7 @@ pub(crate) struct PlatformTable {
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
-pub(crate) struct MavenTable {
+pub(crate) struct BuildToolTable {
     pub args: Vec<String>,
 }
 
@@ -86,6 +90,7 @@ pub(crate) struct TargetTable {
     pub archives: Vec<String>,
     pub jars: Vec<String>,
     pub py_files: Vec<String>,
+    pub connectors: Vec<String>,
     pub runtime: RuntimeTable,
     pub conf: Conf,
 }

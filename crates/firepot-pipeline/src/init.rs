@@ -9,6 +9,7 @@ use firepot_report::{causes, hints, refuse, warn};
 use toml::Value;
 
 use crate::config_file::FILE_NAME;
+use crate::prepare::Purpose;
 use crate::project::{Kind, Project};
 use crate::{Firepot, Request};
 
@@ -42,7 +43,7 @@ impl Firepot {
             "# Every key is optional. Options on the command line win over this file.\n\n",
         );
         let mut spark = None;
-        match project.build(request, &project.config(None)?, &self.cache) {
+        match project.build(request, &project.config(None)?, Purpose::Files, &self.cache) {
             Ok(built) => {
                 text += &format!("main = {}\n", Value::from(built.main));
                 spark =

@@ -17,10 +17,12 @@ mod export;
 mod image;
 mod init;
 mod outcome;
+mod packages;
 mod prepare;
 mod preview;
 mod project;
 mod run;
+mod shell;
 mod submit;
 
 use std::path::PathBuf;

@@ -36,6 +36,8 @@ pub(crate) enum Purpose {
     /// Whatever the master takes.
     Cluster,
     Image,
+    /// As `Cluster`, for a project that need have no entry point.
+    Shell,
 }
 
 impl Firepot {
@@ -54,7 +56,7 @@ impl Firepot {
         let mut image =
             needs_image(&given)?.then(|| self.plan_image(request, &config, &given)).transpose()?;
         outcome.end_phase(Phase::Runtime);
-        let mut built = project.build(request, &config, &self.cache)?;
+        let mut built = project.build(request, &config, purpose, &self.cache)?;
         outcome.build_reused = built.is_reused;
         outcome.end_phase(Phase::Build);
 
@@ -90,10 +92,11 @@ impl Firepot {
         submission.proxy_user = request.options.flag("proxy-user").map(String::from);
         outcome.end_phase(Phase::Runtime);
         let is_shipped = purpose == Purpose::Image
-            || purpose == Purpose::Cluster && submission.master != Master::Local;
+            || purpose != Purpose::Files && submission.master != Master::Local;
         if is_shipped && config.file.split != Some(false) {
             self.split_fat_jar(&mut submission.app)?;
         }
+        self.add_packages(&mut submission, &config, &built.wanted, image.as_ref())?;
         submission.app.rename_clashing_jars()?;
         if let Some(python) = &mut built.python {
             python.withhold(&run_files(&submission, &config, request));

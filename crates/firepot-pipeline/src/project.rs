@@ -12,6 +12,7 @@ use firepot_spark::{App, Language, Location, Wanted};
 
 use crate::Request;
 use crate::config::Config;
+use crate::prepare::Purpose;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -87,7 +88,13 @@ impl Project {
         Config::load(&folders.collect::<Vec<_>>(), target)
     }
 
-    pub fn build(&self, request: &Request, config: &Config, cache: &Cache) -> Result<Built> {
+    pub fn build(
+        &self,
+        request: &Request,
+        config: &Config,
+        _purpose: Purpose,
+        cache: &Cache,
+    ) -> Result<Built> {
         let given = request.main.as_deref().or(request.options.flag("class"));
         let main = given.or(config.file.main.as_deref());
         let jvm = |jar: &Path, main: String, wanted, dependencies, is_reused| {

@@ -34,6 +34,8 @@ pub enum Command {
         #[command(flatten)]
         application: Application,
     },
+    /// Open pyspark or spark-shell with the project's code and dependencies
+    Shell(Application),
     /// Submit with exactly spark-submit's arguments, files and environment
     Submit {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
@@ -151,7 +153,7 @@ pub struct Project {
     /// The entry point: a class, a file or package.module:function
     #[arg(long, value_name = "ENTRY")]
     main: Option<String>,
-    /// The Maven module to build
+    /// The module of a Maven, sbt or Gradle build
     #[arg(long, value_name = "NAME")]
     module: Option<String>,
 }

@@ -51,6 +51,7 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
             })?;
             Ok(finish(&outcome))
         }
+        Command::Shell(application) => firepot.shell(&application.into()),
         Command::Submit { args } => submit(&args),
         Command::Build { output, application } => show_export(
             "built",

@@ -5,6 +5,7 @@ mod common;
 mod connections;
 mod differential;
 mod images;
+mod packages;
 mod pods;
 mod registries;
 mod team;

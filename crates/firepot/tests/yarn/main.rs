@@ -1,5 +1,6 @@
 //! firepot as users run it, against real Spark, Maven, HDFS and YARN. Run these with `lab/test`.
 
+mod builds;
 #[path = "../common/mod.rs"]
 mod common;
 mod differential;
@@ -7,7 +8,9 @@ mod examples;
 mod failures;
 mod maven;
 mod maven_project;
+mod packages;
 mod python;
 mod runs;
+mod shell;
 mod stock;
 mod store;
