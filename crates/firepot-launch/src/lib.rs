@@ -1,4 +1,5 @@
-//! Spark's JVM on this machine: the driver of local and client mode, or Spark's own client.
+//! Spark's JVM on this machine: the driver of local and client mode, a shell, or Spark's own
+//! client.
 //!
 //! It is started directly, with the command that Spark's launcher JVM would have worked out.
 //!
@@ -16,6 +17,10 @@
 mod command;
 mod manager;
 mod process;
+mod shell;
+mod terminal;
 
+pub use command::{submit_class_path, submit_java_options};
 pub use manager::Direct;
 pub use process::ClientJvm;
+pub use shell::run_shell;

@@ -5,21 +5,23 @@ use std::io::{self, Seek, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, Command};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use firepot_content::Cache;
 use firepot_report::interrupt;
-use firepot_spark::{Environment, Location, Runtime, Settings, Submission, SubmitLine};
+use firepot_spark::{Environment, Location, Master, Runtime, Settings, Submission, SubmitLine};
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::command::spark_submit;
 
+pub(crate) const POLL: Duration = Duration::from_millis(10);
+
 pub struct ClientJvm {
-    command: Command,
+    pub(crate) command: Command,
     /// The settings, in a file with no name, so that no crash can leave their secrets behind.
     _properties: Option<File>,
 }
@@ -30,16 +32,16 @@ impl ClientJvm {
         submission: &mut Submission,
         cache: &Cache,
     ) -> Result<Self> {
-        submission.app.list_libraries()?;
-        for resource in submission.app.code() {
-            if let Location::Made(blob) = &resource.location {
-                let as_it_is =
-                    blob.path().filter(|path| path.ends_with(&blob.name)).map(Path::to_owned);
-                resource.location =
-                    Location::Client(as_it_is.map_or_else(|| cache.keep(blob.clone()), Ok)?);
-            }
-        }
-        let (text, args) = SubmitLine::new(submission, |_, _| true).file_and_args();
+        settle_files(submission, cache)?;
+        Self::for_line(java_home, submission, &SubmitLine::new(submission, |_, _| true))
+    }
+
+    pub(crate) fn for_line(
+        java_home: &Path,
+        submission: &Submission,
+        line: &SubmitLine,
+    ) -> Result<Self> {
+        let (text, args) = line.file_and_args();
         let mut file = tempfile::tempfile().context("cannot create a temporary file")?;
         file.write_all(text.as_bytes())?;
         file.rewind()?;
@@ -80,18 +82,11 @@ impl ClientJvm {
         if stdout_to_stderr {
             self.command.stdout(io::stderr());
         }
-        let mut child = self.command.spawn().map_err(|error| self.cannot_start(error))?;
-        let mut is_stopping = false;
-        let status = loop {
-            if let Some(status) = child.try_wait()? {
-                break status;
-            }
-            if interrupt::requested() && !is_stopping {
-                is_stopping = kill_process(Pid::from_child(&child), Signal::TERM).is_ok();
-            }
-            thread::sleep(Duration::from_millis(10));
-        };
-        Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+        wait(&mut self.spawn()?, interrupt::requested)
+    }
+
+    pub(crate) fn spawn(&mut self) -> Result<Child> {
+        self.command.spawn().map_err(|error| self.cannot_start(error))
     }
 
     /// Becomes the JVM, as `bin/spark-submit` does, and so returns only on failure.
@@ -104,4 +99,42 @@ impl ClientJvm {
         anyhow::Error::new(error)
             .context(format!("cannot start {}", self.command.get_program().display()))
     }
+}
+
+/// Gives all code a file of its own name, since the JVM can read nothing else.
+pub(crate) fn settle_files(submission: &mut Submission, cache: &Cache) -> Result<()> {
+    submission.app.list_libraries()?;
+    for jar in submission.app.jars.iter_mut().filter(|_| submission.master == Master::Yarn) {
+        // Containers parse each `local:` path, and without a UTF-8 locale die of one like this.
+        if let Location::Node(path) = &jar.location
+            && !path.is_ascii()
+            && Path::new(path).is_file()
+        {
+            jar.location = Location::Client(path.into());
+        }
+    }
+    for resource in submission.app.code() {
+        if let Location::Made(blob) = &resource.location {
+            let as_it_is =
+                blob.path().filter(|path| path.ends_with(&blob.name)).map(Path::to_owned);
+            resource.location =
+                Location::Client(as_it_is.map_or_else(|| cache.keep(blob.clone()), Ok)?);
+        }
+    }
+    Ok(())
+}
+
+/// Returns the exit code. Once `should_stop`, the child is sent SIGTERM.
+pub(crate) fn wait(child: &mut Child, should_stop: impl Fn() -> bool) -> Result<u8> {
+    let mut is_stopping = false;
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        if should_stop() && !is_stopping {
+            is_stopping = kill_process(Pid::from_child(child), Signal::TERM).is_ok();
+        }
+        thread::sleep(POLL);
+    };
+    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }

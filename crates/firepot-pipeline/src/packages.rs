@@ -1,20 +1,198 @@
 //! `--packages` and `connectors`, resolved before the job leaves this machine.
 
-use anyhow::Result;
-use firepot_spark::{Submission, Wanted};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use firepot_jvm::Jar;
+use firepot_launch::{submit_class_path, submit_java_options};
+use firepot_packages::{
+    Connector, EXCLUDES_KEY, IVY_HOME_KEY, IVY_SETTINGS_KEY, PACKAGES_KEY, Package,
+    REPOSITORIES_KEY, Resolver, SparkJvm, Wish, without_logins,
+};
+use firepot_report::warn;
+use firepot_runtime::{find_java, find_spark};
+use firepot_spark::{
+    DeployMode, Language, Location, Origin, Resource, Runtime, Submission, Wanted,
+};
 
 use crate::Firepot;
 use crate::config::Config;
 use crate::image::ImagePlan;
 
 impl Firepot {
+    /// Adds the packages' jars after the user's own, as Spark does, and then the connectors'.
     pub(crate) fn add_packages(
         &self,
-        _submission: &mut Submission,
-        _config: &Config,
+        submission: &mut Submission,
+        config: &Config,
         _wanted: &Wanted,
-        _image: Option<&ImagePlan>,
+        image: Option<&ImagePlan>,
     ) -> Result<()> {
+        let connectors =
+            config.connectors.iter().map(|name| Connector::named(name, &submission.runtime));
+        let connectors = connectors.collect::<Result<Vec<_>>>()?;
+        if connectors.is_empty() && submission.settings.list(PACKAGES_KEY).is_empty() {
+            return Ok(());
+        }
+        let jvm = || {
+            let spark = self.whole_spark(&submission.runtime, config, image)?;
+            let java_home =
+                find_java(spark.java_versions(), false, &submission.environment, &self.cache)?;
+            Ok(spark_jvm(&java_home, &spark, submission))
+        };
+        let resolver = self.resolver(submission, &jvm)?;
+        let packages = resolve_packages(&resolver, submission)?;
+        let mut jars = packages.clone();
+        for (name, connector) in config.connectors.iter().zip(&connectors) {
+            let more = missing_jars(connector, &resolver, submission, &jars);
+            jars.extend(more.with_context(|| format!("cannot add the {name} connector"))?);
+        }
+        submission.app.jars.extend(jars.iter().map(as_resource));
+        // Spark puts every package on Python's path, at the price of a second copy of each.
+        for package in packages.iter().filter(|_| submission.app.language == Language::Python) {
+            if Jar::open(&package.path)?
+                .names()
+                .any(|name| name.ends_with(".py") || name.ends_with(".pyc"))
+            {
+                submission.app.py_files.push(as_resource(package));
+            }
+        }
+        for (key, value) in connectors.iter().filter_map(|connector| connector.setting) {
+            submission.settings.derive_if_unset(key, value);
+        }
+        retire_request(submission);
+        if image.is_some() || submission.deploy_mode == DeployMode::Cluster {
+            // These are paths on this machine.
+            retire(submission, &[IVY_SETTINGS_KEY, IVY_HOME_KEY]);
+        } else if let Some(given) = submission.settings.setting(IVY_SETTINGS_KEY).cloned() {
+            // Spark would start a relative path at the current folder, not at firepot.toml's.
+            let file = Resource::join(&submission.settings.resources(IVY_SETTINGS_KEY)?);
+            submission.settings.set(IVY_SETTINGS_KEY, file, given.origin);
+        }
         Ok(())
+    }
+
+    /// Leaves `submission` as spark-submit's own resolution would.
+    pub(crate) fn add_packages_as_spark_does(
+        &self,
+        submission: &mut Submission,
+        java_home: &dyn Fn() -> Result<PathBuf>,
+    ) -> Result<()> {
+        if submission.settings.list(PACKAGES_KEY).is_empty() {
+            return Ok(());
+        }
+        let jvm = || Ok(spark_jvm(&java_home()?, &submission.runtime, submission));
+        let packages = resolve_packages(&self.resolver(submission, &jvm)?, submission)?;
+        let app = &mut submission.app;
+        app.jars.extend(packages.iter().map(as_resource));
+        app.py_files
+            .extend(packages.iter().filter(|_| app.language == Language::Python).map(as_resource));
+        retire_request(submission);
+        Ok(())
+    }
+
+    fn resolver<'a>(
+        &'a self,
+        submission: &'a Submission,
+        jvm: &'a dyn Fn() -> Result<SparkJvm>,
+    ) -> Result<Resolver<'a>> {
+        let options = submit_java_options(&submission.settings, &submission.environment)?;
+        Resolver::new(submission, &options, jvm, &self.cache)
+    }
+
+    /// Of a base image's Spark only facts are known, so the same release stands in for it, or
+    /// failing that one of its line.
+    fn whole_spark(
+        &self,
+        runtime: &Runtime,
+        config: &Config,
+        image: Option<&ImagePlan>,
+    ) -> Result<Runtime> {
+        let base = image.and_then(|plan| plan.bases.first());
+        if base.map(|base| base.spark(&self.cache)).transpose()?.flatten().is_none() {
+            return Ok(runtime.clone());
+        }
+        let find = |version: &str| {
+            find_spark(
+                &Wanted::default(),
+                Some(version),
+                &config.folder,
+                &config.environment,
+                &self.cache,
+            )
+        };
+        let line = format!("{}.{}", runtime.line.0, runtime.line.1);
+        find(&runtime.version)
+            .or_else(|_| find(&line))
+            .context("packages need a Spark on this machine to resolve them")
+    }
+}
+
+fn spark_jvm(java_home: &Path, spark: &Runtime, submission: &Submission) -> SparkJvm {
+    let class_path = submit_class_path(spark, &submission.settings, &submission.environment);
+    SparkJvm { java_home: java_home.to_owned(), class_path }
+}
+
+fn resolve_packages(resolver: &Resolver, submission: &Submission) -> Result<Vec<Package>> {
+    match &submission.settings.list(PACKAGES_KEY)[..] {
+        [] => Ok(Vec::new()),
+        items => resolver.resolve(&Wish::of(items)?),
+    }
+}
+
+/// The connector's jars, less those that the runtime or the job has in any version, since that
+/// copy would come first on the class path.
+fn missing_jars(
+    connector: &Connector,
+    resolver: &Resolver,
+    Submission { app, runtime, .. }: &Submission,
+    resolved: &[Package],
+) -> Result<Vec<Package>> {
+    let libraries = app.libraries.iter().map(|library| library.name.clone());
+    let own: Vec<String> = libraries.chain(app.jars.iter().map(Resource::file_name)).collect();
+    let in_job = |artifact: &str| {
+        let package = resolved.iter().find(|package| package.artifact == artifact);
+        package
+            .map(|package| &*package.version)
+            .or(own.iter().find_map(|name| Runtime::version_in_name(name, artifact)))
+    };
+    let Connector { artifact, version, .. } = connector;
+    if runtime.holds(artifact) {
+        return Ok(Vec::new());
+    }
+    if let Some(theirs) = in_job(artifact).filter(|theirs| theirs != version) {
+        warn(format!(
+            "the job brings {artifact} {theirs}, but {version} is the one for this Spark; remove it, or the connector"
+        ));
+    }
+    let mut jars = resolver.resolve(&connector.wish)?;
+    jars.retain(|jar| !runtime.holds(&jar.artifact) && in_job(&jar.artifact).is_none());
+    Ok(jars)
+}
+
+fn as_resource(package: &Package) -> Resource {
+    Location::Client(package.path.clone()).into()
+}
+
+/// So that Spark does not resolve again. As under spark-submit, repositories from a property stay
+/// for `ADD JAR ivy://`; but not one with a login, which Spark would print.
+fn retire_request(submission: &mut Submission) {
+    retire(submission, &[PACKAGES_KEY, EXCLUDES_KEY]);
+    let Some(given) = submission.settings.remove(REPOSITORIES_KEY) else { return };
+    let open: Vec<&str> =
+        given.value.split(',').filter(|url| without_logins(url) == *url).collect();
+    if open.is_empty() || given.origin == Origin::Flag("repositories") {
+        submission.file_lists.set(REPOSITORIES_KEY, without_logins(&given.value), given.origin);
+    } else {
+        submission.settings.set(REPOSITORIES_KEY, open.join(","), given.origin);
+    }
+}
+
+/// Takes settings away from Spark; a dry run still shows them.
+fn retire(Submission { settings, file_lists, .. }: &mut Submission, keys: &[&str]) {
+    for key in keys {
+        if let Some(given) = settings.remove(key) {
+            file_lists.set(key, given.value, given.origin);
+        }
     }
 }

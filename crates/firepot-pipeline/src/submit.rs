@@ -65,6 +65,14 @@ impl Firepot {
         let mut submission = Submission::new(app, settings, environment, runtime)?;
         submission.proxy_user = line.options.flag("proxy-user").map(String::from);
         let manager = self.manager(&submission.settings, &submission.environment)?;
+        // Otherwise Spark's own client runs, and resolves for itself.
+        if submission.master == Master::Yarn
+            && submission.runtime.is_compared()
+            && submission.asks_for_sparks_client()?.is_none()
+        {
+            let environment = submission.environment.clone();
+            self.add_packages_as_spark_does(&mut submission, &|| java_home(&environment))?;
+        }
         outcome.end_phase(Phase::Runtime);
         let (Start::Accepted(id), Some(runs)) =
             (start(manager.as_ref(), &mut submission, &mut outcome)?, manager.runs())

@@ -36,6 +36,19 @@ impl Runtime {
         self.home.join("jars").join(name)
     }
 
+    /// Whether `jars/` has that Maven artifact, in whatever version.
+    pub fn holds(&self, artifact: &str) -> bool {
+        self.jars.iter().any(|name| Self::version_in_name(name, artifact).is_some())
+    }
+
+    /// The version in a jar's file name, if it is that artifact's.
+    pub fn version_in_name<'a>(name: &'a str, artifact: &str) -> Option<&'a str> {
+        let version = name.strip_prefix(artifact)?.strip_prefix('-')?.strip_suffix(".jar")?;
+        // Google's connector has versions such as `hadoop3-2.2.28`.
+        let number = version.trim_start_matches("hadoop");
+        number.starts_with(|first: char| first.is_ascii_digit()).then_some(version)
+    }
+
     /// Whether this is an Apache release of a line that the differential tests cover.
     pub fn is_compared(&self) -> bool {
         let is_apache =

@@ -6,13 +6,20 @@ use crate::{FLAGS, Resource, Setting, Submission, properties};
 pub struct SubmitLine<'a> {
     submission: &'a Submission,
     settings: Vec<(&'a str, &'a str)>,
+    shell: Option<&'a str>,
 }
 
 impl<'a> SubmitLine<'a> {
     /// Of the settings, the line carries those that `keep` accepts.
     pub fn new(submission: &'a Submission, keep: impl Fn(&str, &Setting) -> bool) -> Self {
         let kept = submission.settings.iter().filter(|(key, setting)| keep(key, setting));
-        Self { submission, settings: kept.map(|(key, setting)| (key, &*setting.value)).collect() }
+        let settings = kept.map(|(key, setting)| (key, &*setting.value)).collect();
+        Self { submission, settings, shell: None }
+    }
+
+    /// With one of Spark's shells, such as `spark-shell`, in the application's place.
+    pub fn for_shell(self, shell: &'a str) -> Self {
+        Self { shell: Some(shell), ..self }
     }
 
     /// The arguments for spark-submit.
@@ -47,7 +54,7 @@ impl<'a> SubmitLine<'a> {
         for (option, value) in [("--proxy-user", proxy_user), ("--class", &app.main_class)] {
             words.extend(value.iter().flat_map(|value| [option.to_owned(), value.clone()]));
         }
-        words.push(app.primary.to_string());
+        words.push(self.shell.map_or_else(|| app.primary.to_string(), String::from));
         words.extend(app.args.iter().cloned());
         words
     }

@@ -6,8 +6,7 @@ use firepot_spark::{Location, Submission, Url};
 
 use crate::delivery::SparkFiles;
 
-const KEYS_FOR_A_JVM: [&str; 8] = [
-    "spark.jars.packages",
+const KEYS_FOR_A_JVM: [&str; 7] = [
     "spark.jars.ivySettings",
     "spark.kerberos.keytab",
     "spark.yarn.keytab",

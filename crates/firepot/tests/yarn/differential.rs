@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use regex::Regex;
 
-use crate::common::probe::{Facts, facts};
+use crate::common::probe::{Facts, QUICK, facts};
 use crate::common::user::{CLIENT, CLUSTER, Ran, User, sparks};
 
 const OPTIONS: &[&str] = &[
@@ -137,6 +137,41 @@ fn a_script_in_cluster_mode() {
         "a b",
     ];
     on_each_spark(|user| differences(user, &[&CLUSTER, OPTIONS, &python], |_| true));
+}
+
+fn packages_in_cluster_mode(spark: &str, application: &[&str]) {
+    let mut user = user_with_files(spark).with_own_central();
+    // Stock Spark cannot take a home with a space in its name.
+    user.variables.push(("SPARK_SUBMIT_OPTS", format!("-Duser.home={}", user.folder.display())));
+    user.publish_greeting("1", "hello");
+    let options = [
+        "--packages",
+        "lab:greeting:1",
+        "--exclude-packages",
+        "lab:other",
+        "--repositories",
+        "file:/absent",
+        "--jars",
+        "other.jar",
+        "--py-files",
+        "helpers.zip",
+    ];
+    let differing = differences(&user, &[&CLUSTER, &QUICK, &options, application], |_| true);
+    assert!(differing.is_empty(), "{spark}: {differing:?}");
+}
+
+#[test]
+fn a_script_with_packages() {
+    packages_in_cluster_mode("4.1.4", &["probe.py"]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn packages_on_each_spark() {
+    for spark in sparks() {
+        packages_in_cluster_mode(&spark, &["probe.py"]);
+        packages_in_cluster_mode(&spark, &["probe.jar", "executor"]);
+    }
 }
 
 #[test]
