@@ -25,6 +25,8 @@ pub(crate) enum Content {
     Tar(Arc<BTreeMap<String, Member>>),
     /// The gzip, with no compression, of another blob.
     Stored(Box<Blob>),
+    Cached(PathBuf),
+    Joined(Arc<[Blob]>),
 }
 
 impl Blob {
@@ -69,6 +71,11 @@ impl Blob {
             Content::File(file) => file.write_to(out),
             Content::Stored(inner) => gzip(Effort::Store, out, |out| inner.write_to(out)),
             Content::Tar(members) => tarball::write(members, out),
+            Content::Cached(path) => match io::copy(&mut File::open(path)?, out)? {
+                size if size == self.size => Ok(()),
+                _ => Err(io::Error::other(format!("{} was changed in the cache", path.display()))),
+            },
+            Content::Joined(blobs) => blobs.iter().try_for_each(|blob| blob.write_to(out)),
         }
     }
 

@@ -3,6 +3,7 @@
 //! ```text
 //! v1/entries/<name>/           a finished folder; appears by rename
 //! v1/usage/<name>              its lock, holding the time of last use
+//! v1/lasting/<name>/           as an entry, but never swept
 //! v1/memos/<period>/<digest>   a small answer, such as a file's digest
 //! v1/scratch/<time>-<random>/  work in progress
 //! ```
@@ -63,12 +64,26 @@ impl Cache {
         if let Some(path) = self.find_entry(name)? {
             return Ok(path);
         }
+        self.make_once("entries", name, make)
+    }
+
+    /// As [`Cache::entry`], for a folder that something outside firepot refers to.
+    pub fn lasting(&self, name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        self.make_once("lasting", name, make)
+    }
+
+    fn make_once(
+        &self,
+        area: &str,
+        name: &str,
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
         let _making = self.lock(&format!("make-{name}"))?;
-        let path = self.entry_path(name);
+        let path = self.root.join(area).join(name);
         if !path.exists() {
             let scratch = self.scratch()?;
             make(scratch.path())?;
-            create_private(&self.root.join("entries"))?;
+            create_private(&self.root.join(area))?;
             fs::rename(scratch.path(), &path).with_context(|| self.cannot_write())?;
         }
         Ok(path)

@@ -6,14 +6,14 @@
 use std::io::{self, Write};
 use std::thread::available_parallelism;
 
-use flate2::{Compress, Compression, Crc, FlushCompress};
+use flate2::{Compress, Compression, FlushCompress};
 
 use crate::map_parallel;
 
 const BLOCK: usize = 1 << 20;
 const WINDOW: usize = 32 << 10;
 /// No name, no time, and an unknown operating system.
-const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
+pub(crate) const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 const EMPTY_LAST_BLOCK: [u8; 2] = [3, 0];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -23,6 +23,26 @@ pub enum Effort {
     Compress,
 }
 
+/// What gzip records of the bytes before compression.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Checksum {
+    crc: u32,
+    length: u64,
+}
+
+impl Checksum {
+    fn of(bytes: &[u8]) -> Self {
+        Self { crc: crc32fast::hash(bytes), length: bytes.len() as u64 }
+    }
+
+    pub fn append(&mut self, next: Self) {
+        let hasher = |of: Self| crc32fast::Hasher::new_with_initial_len(of.crc, of.length);
+        let mut joined = hasher(*self);
+        joined.combine(&hasher(next));
+        *self = Self { crc: joined.finalize(), length: self.length + next.length };
+    }
+}
+
 /// Writes to `out` the gzip of all that `produce` writes.
 pub fn gzip(
     effort: Effort,
@@ -30,6 +50,22 @@ pub fn gzip(
     produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
     out.write_all(&HEADER)?;
+    let checksum = deflate(effort, out, produce)?;
+    out.write_all(&trailer(&checksum))
+}
+
+/// What follows the last block of a stream.
+pub(crate) fn trailer(checksum: &Checksum) -> Vec<u8> {
+    let length = checksum.length as u32;
+    [&EMPTY_LAST_BLOCK[..], &checksum.crc.to_le_bytes(), &length.to_le_bytes()].concat()
+}
+
+/// Blocks that depend on nothing before them, and that other blocks may follow.
+pub(crate) fn deflate(
+    effort: Effort,
+    out: &mut dyn Write,
+    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<Checksum> {
     let blocks = if effort == Effort::Store {
         1
     } else {
@@ -41,15 +77,11 @@ pub fn gzip(
         buffer: Vec::new(),
         done: 0,
         batch: blocks * BLOCK,
-        checksum: Crc::new(),
+        checksum: Checksum::default(),
     };
     produce(&mut encoder)?;
     encoder.deflate_batch()?;
-    let Encoder { out, checksum, .. } = encoder;
-    out.write_all(
-        &[&EMPTY_LAST_BLOCK[..], &checksum.sum().to_le_bytes(), &checksum.amount().to_le_bytes()]
-            .concat(),
-    )
+    Ok(encoder.checksum)
 }
 
 struct Encoder<'a> {
@@ -59,13 +91,13 @@ struct Encoder<'a> {
     buffer: Vec<u8>,
     done: usize,
     batch: usize,
-    checksum: Crc,
+    checksum: Checksum,
 }
 
 impl Encoder<'_> {
     fn deflate_batch(&mut self) -> io::Result<()> {
         let (buffer, effort) = (&self.buffer, self.effort);
-        self.checksum.update(&buffer[self.done..]);
+        self.checksum.append(Checksum::of(&buffer[self.done..]));
         let starts: Vec<usize> = (self.done..buffer.len()).step_by(BLOCK).collect();
         let deflate = |start: &usize| -> io::Result<Vec<u8>> {
             let block = &buffer[*start..buffer.len().min(start + BLOCK)];

@@ -23,7 +23,9 @@ mod gzip;
 mod output;
 mod parallel;
 mod piece;
+mod segment;
 mod tarball;
+mod toml_file;
 mod zipfile;
 
 pub use blob::Blob;
@@ -36,7 +38,9 @@ pub use gzip::{Effort, gzip};
 pub use output::OutputFolder;
 pub use parallel::{both, map_parallel};
 pub use piece::Piece;
+pub use segment::{Segment, SegmentedTar};
 pub use tarball::Member;
+pub use toml_file::{inline_metadata, lookup, read_toml};
 pub use zipfile::ZipBuilder;
 
 /// 2020-01-01T00:00:00Z, the time of every archive entry and stored file.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use tar::{EntryType, Header};
@@ -11,7 +12,7 @@ use crate::{Blob, FIXED_TIME};
 
 const BLOCK: u64 = 512;
 const NAME_FIELD: usize = 100;
-const END: [u8; 1024] = [0; 1024];
+pub(crate) const END: [u8; 1024] = [0; 1024];
 
 #[derive(Clone, Debug)]
 pub enum Member {
@@ -29,6 +30,17 @@ impl Member {
         let is_executable =
             matches!(&blob.content, Content::File(file) if file.fingerprint.is_executable());
         Ok(Self::File(blob, if is_executable { 0o755 } else { 0o644 }))
+    }
+
+    /// A file or link in a cache entry, where nothing changes. Such a file has no fingerprint,
+    /// since each new hard link to it moves its change time.
+    pub fn cached(path: PathBuf) -> io::Result<Self> {
+        let metadata = path.symlink_metadata()?;
+        if metadata.is_symlink() {
+            return Ok(Self::Link(path.read_link()?.to_string_lossy().into_owned()));
+        }
+        let blob = Blob { name: String::new(), size: metadata.len(), content: Content::Cached(path) };
+        Ok(Self::File(blob, if metadata.mode() & 0o100 != 0 { 0o755 } else { 0o644 }))
     }
 
     /// Its type, mode, size and link target.
@@ -53,6 +65,15 @@ pub(crate) fn size(members: &BTreeMap<String, Member>) -> u64 {
 }
 
 pub(crate) fn write(members: &BTreeMap<String, Member>, out: &mut dyn Write) -> io::Result<()> {
+    write_members(members, out)?;
+    out.write_all(&END)
+}
+
+/// Without the end of the archive.
+pub(crate) fn write_members(
+    members: &BTreeMap<String, Member>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     for (name, member) in members {
         let (kind, mode, size, target) = member.fields();
         for (text, kind) in [(target, EntryType::GNULongLink), (name, EntryType::GNULongName)] {
@@ -69,7 +90,7 @@ pub(crate) fn write(members: &BTreeMap<String, Member>, out: &mut dyn Write) -> 
             pad(size, out)?;
         }
     }
-    out.write_all(&END)
+    Ok(())
 }
 
 fn header(name: &str, target: &str, kind: EntryType, mode: u32, size: u64) -> Header {

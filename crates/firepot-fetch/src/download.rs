@@ -1,10 +1,10 @@
 //! Downloads that are checked against a checksum as they stream past.
 
+use std::fs::File;
 use std::io::{self, BufReader, Read};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use firepot_report::{Transfer, refuse, transfer};
-use reqwest::blocking::Response;
 use sha2::digest::DynDigest;
 use sha2::{Sha256, Sha512};
 use url::Url;
@@ -25,12 +25,12 @@ pub fn download<T>(
     checksum: &Checksum,
     mut consume: impl FnMut(&mut dyn Read) -> Result<T>,
 ) -> Result<T> {
-    get_with(url, |response| {
+    let mut check = |response: Box<dyn Read>, size: u64| {
         let (hasher, expected): (Box<dyn DynDigest>, _) = match checksum {
             Checksum::Sha256(expected) => (Box::new(Sha256::default()), expected),
             Checksum::Sha512(expected) => (Box::new(Sha512::default()), expected),
         };
-        let progress = transfer("downloading", response.content_length().unwrap_or_default());
+        let progress = transfer("downloading", size);
         let mut body = Body { response, hasher, progress, failure: None };
         let outcome = consume(&mut BufReader::with_capacity(256 << 10, &mut body));
         if outcome.is_ok() {
@@ -44,11 +44,22 @@ pub fn download<T>(
             refuse!("its checksum is {actual}, not {expected}"; "the mirror's copy is damaged; try another mirror");
         }
         Ok(value)
+    };
+    if url.scheme() == "file" && let Ok(path) = url.to_file_path()
+    {
+        let open = File::open(&path).map_err(anyhow::Error::from);
+        return open
+            .and_then(|file| check(Box::new(file), 0))
+            .with_context(|| format!("cannot copy {}", path.display()));
+    }
+    get_with(url, |response| {
+        let size = response.content_length().unwrap_or_default();
+        check(Box::new(response), size)
     })
 }
 
 struct Body {
-    response: Response,
+    response: Box<dyn Read>,
     hasher: Box<dyn DynDigest>,
     progress: Box<dyn Transfer>,
     /// Kept here, since `consume` cannot tell a network failure from its own.

@@ -5,10 +5,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use backon::{BlockingRetryable, ExponentialBuilder};
 use firepot_report::Hint;
-use firepot_spark::redact_urls;
 use reqwest::StatusCode;
 use reqwest::blocking::{Client, ClientBuilder, Response};
 use url::Url;
+
+use crate::without_logins;
 
 #[derive(Debug, thiserror::Error)]
 pub enum HttpError {
@@ -84,7 +85,7 @@ pub(crate) fn get_with<T>(url: &Url, mut read: impl FnMut(Response) -> Result<T>
         }
         read(response)
     };
-    with_retries(attempt).with_context(|| format!("cannot download {}", redact_urls(url.as_str())))
+    with_retries(attempt).with_context(|| format!("cannot download {}", without_logins(url.as_str())))
 }
 
 /// Repeats `attempt` while it fails with an [`HttpError`] that may pass.

@@ -10,11 +10,21 @@
 //! ```
 
 mod conda;
+mod conda_package;
+mod conda_solve;
 mod condarc;
 mod download;
 mod http;
+mod logins;
+mod python_index;
+mod system;
 
 pub use conda::install_conda_package;
+pub use conda_package::{CondaPackage, CondaPrefix};
+pub use conda_solve::{CONDA_FORGE, CondaRequest};
+pub use logins::{with_login, without_logins};
+pub use python_index::{pip_setting, python_index, uv_index};
+pub use system::System;
 pub use download::{Checksum, download};
 pub use http::{HttpError, client_builder, cluster_client, get_text, install_tls, with_retries};
 pub use reqwest;

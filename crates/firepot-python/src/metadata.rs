@@ -3,24 +3,9 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
-use firepot_content::read_text;
+use anyhow::Result;
+use firepot_content::{lookup, read_text, read_toml};
 use regex::Regex;
-use toml::Value;
-
-/// `None` if there is no such file.
-pub(crate) fn read_toml(path: &Path) -> Result<Option<Value>> {
-    if !path.is_file() {
-        return Ok(None);
-    }
-    toml::from_str(&read_text(path)?)
-        .map(Some)
-        .with_context(|| format!("cannot read {}", path.display()))
-}
-
-pub(crate) fn lookup<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
-    path.split('.').try_fold(value, |table, key| table.get(key))
-}
 
 /// Each console script's name and its `module:function`.
 pub(crate) fn console_scripts(root: &Path) -> Result<Vec<(String, String)>> {

@@ -4,12 +4,10 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use firepot_content::{list_folder, read_text};
-use firepot_spark::{VersionSpecifiers, Wanted};
+use firepot_content::{inline_metadata, list_folder, lookup, read_text, read_toml};
+use firepot_spark::{VersionSpecifiers, Wanted, from_poetry};
 use regex::Regex;
 use toml::Value;
-
-use crate::metadata::{lookup, read_toml};
 
 static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
     let clause = r"(?:===?|~=|!=|[<>]=?|=)\s*\d[\w.*]*";
@@ -81,16 +79,6 @@ fn requirement_in(text: &str) -> Option<String> {
     })
 }
 
-/// The TOML between a script's `# /// script` and `# ///` lines.
-fn inline_metadata(script: &Path) -> String {
-    let text = read_text(script).unwrap_or_default();
-    let block = text.lines().skip_while(|line| line.trim_end() != "# /// script").skip(1);
-    block
-        .take_while(|line| line.trim_end() != "# ///")
-        .flat_map(|line| [line.trim_start_matches('#'), "\n"])
-        .collect()
-}
-
 fn poetry_constraint(project: &Value) -> Option<String> {
     let poetry = lookup(project, "tool.poetry")?;
     let groups = poetry
@@ -105,21 +93,4 @@ fn poetry_constraint(project: &Value) -> Option<String> {
         .chain(poetry.get("dev-dependencies"));
     let pyspark = tables.find_map(|table| table.get("pyspark"))?;
     Some(from_poetry(pyspark.get("version").unwrap_or(pyspark).as_str()?))
-}
-
-/// Poetry's `^3.5`, `~3.5` and bare versions as standard specifiers.
-fn from_poetry(constraint: &str) -> String {
-    let clause = |text: &str| {
-        let version = text.trim_start_matches(['^', '~']);
-        let leading = |count: usize| version.split('.').take(count).collect::<Vec<_>>().join(".");
-        match text.chars().next() {
-            Some('^') => format!(">={version},=={}.*", leading(1)),
-            Some('~') if !text.starts_with("~=") => format!(">={version},=={}.*", leading(2)),
-            Some('0'..='9') => {
-                Wanted::release(text).map(|release| release.to_string()).unwrap_or_default()
-            }
-            _ => text.to_owned(),
-        }
-    };
-    constraint.split(',').map(str::trim).map(clause).collect::<Vec<_>>().join(",")
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use firepot_content::Cache;
-use firepot_fetch::install_conda_package;
+use firepot_fetch::{System, install_conda_package};
 use firepot_report::step;
 
 /// The prefix that holds that version of the package.
@@ -15,13 +15,7 @@ pub(crate) fn install(package: &str, version: &str, cache: &Cache) -> Result<Pat
             "fetching {package} {version} from conda-forge, since none on this machine fits"
         ));
         let spec = format!("{package} {version}.*");
-        install_conda_package(
-            &spec,
-            None,
-            folder,
-            &cache.entry_path(&name),
-            cache.scratch()?.path(),
-        )
+        install_conda_package(&spec, System::ThisMachine, folder, &cache.entry_path(&name), cache)
     })
 }
 
@@ -38,13 +32,8 @@ pub fn install_for_image(
         |folder| {
             step(format!("fetching {package} {version} for linux/{architecture} from conda-forge"));
             let spec = format!("{package} {version}.*");
-            install_conda_package(
-                &spec,
-                Some(architecture),
-                folder,
-                place.as_ref(),
-                cache.scratch()?.path(),
-            )
+            let system = System::linux(&format!("linux/{architecture}"), System::USUAL_GLIBC)?;
+ install_conda_package(&spec, system, folder, place.as_ref(), cache)
         },
     )
 }

@@ -1,11 +1,10 @@
 //! Spark from the Python package index, where the pyspark package holds a whole distribution.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use firepot_content::read_text;
-use firepot_fetch::{Checksum, Url, get_text};
+use firepot_fetch::{Checksum, Url, get_text, python_index};
 use firepot_report::refuse;
 use firepot_spark::{Environment, Version};
 use regex::Regex;
@@ -15,7 +14,7 @@ use crate::unpack::fetch_distribution;
 pub(crate) type Releases = BTreeMap<Version, Url>;
 
 pub(crate) fn releases(environment: &Environment) -> Result<Releases> {
-    let index = index_url(environment);
+    let index = python_index(environment);
     let page: Url = format!("{}/pyspark/", index.trim_end_matches('/'))
         .parse()
         .context("your package index setting is not a URL")?;
@@ -54,47 +53,4 @@ pub(crate) fn fetch(url: &Url, folder: &Path) -> Result<()> {
         _ => None,
     };
     fetch_distribution(url, &checksum, folder, place)
-}
-
-/// The index that uv or pip would use.
-fn index_url(environment: &Environment) -> String {
-    let named = ["UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"]
-        .iter()
-        .find_map(|name| environment.get(name));
-    let home = environment.path("HOME").unwrap_or_default();
-    let config = environment.path("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
-    let pip_files =
-        [config.join("pip/pip.conf"), home.join(".pip/pip.conf"), PathBuf::from("/etc/pip.conf")];
-    let mut pip_files = environment.path("PIP_CONFIG_FILE").into_iter().chain(pip_files);
-    named
-        .map(String::from)
-        .or_else(|| {
-            [config.join("uv/uv.toml"), "/etc/uv/uv.toml".into()]
-                .iter()
-                .find_map(|path| index_in_uv_file(path))
-        })
-        .or_else(|| pip_files.find_map(|path| index_in_pip_file(&path)))
-        .unwrap_or_else(|| "https://pypi.org/simple".to_owned())
-}
-
-fn index_in_uv_file(path: &Path) -> Option<String> {
-    let settings: toml::Value = toml::from_str(&read_text(path).ok()?).ok()?;
-    let mut indexes = settings.get("index").and_then(toml::Value::as_array).into_iter().flatten();
-    let default =
-        indexes.find(|index| index.get("default").and_then(toml::Value::as_bool) == Some(true));
-    Some(
-        default
-            .and_then(|index| index.get("url"))
-            .or(settings.get("index-url"))?
-            .as_str()?
-            .to_owned(),
-    )
-}
-
-fn index_in_pip_file(path: &Path) -> Option<String> {
-    let text = read_text(path).ok()?;
-    let mut pairs = text.lines().filter_map(|line| line.split_once(['=', ':']));
-    pairs
-        .find(|(key, _)| key.trim().replace('_', "-") == "index-url")
-        .map(|(_, url)| url.trim().to_owned())
 }
