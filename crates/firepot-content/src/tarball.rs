@@ -39,7 +39,8 @@ impl Member {
         if metadata.is_symlink() {
             return Ok(Self::Link(path.read_link()?.to_string_lossy().into_owned()));
         }
-        let blob = Blob { name: String::new(), size: metadata.len(), content: Content::Cached(path) };
+        let blob =
+            Blob { name: String::new(), size: metadata.len(), content: Content::Cached(path) };
         Ok(Self::File(blob, if metadata.mode() & 0o100 != 0 { 0o755 } else { 0o644 }))
     }
 

@@ -31,4 +31,3 @@ pub fn inline_metadata(script: &Path) -> String {
         .flat_map(|line| [line.trim_start_matches('#'), "\n"])
         .collect()
 }
-

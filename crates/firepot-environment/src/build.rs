@@ -23,12 +23,8 @@ pub struct Target {
     /// The minor versions of Python 3 that would do, best first.
     pub pythons: Vec<u64>,
     /// An image's Python to add packages to, in place of bringing one.
-    pub base: Option<BasePython>,
+    pub base: Option<Contents>,
 }
-
-/// What a base image's Python has; nothing is known unless firepot built it.
-#[derive(Clone, Debug, Default)]
-pub struct BasePython(pub Contents);
 
 impl Requirements {
     /// `None` if the job turns out to need nothing beyond Spark.
@@ -41,7 +37,13 @@ impl Requirements {
             locked.extend(self.export_uv_lock(lock, cache)?);
         }
         locked.retain(|pin| self.ships(&pin.name));
-        let memo = Digest::of_key(&("resolution", &self.root, &self.source, target.system, &target.pythons));
+        let memo = Digest::of_key(&(
+            "resolution",
+            &self.root,
+            &self.source,
+            target.system,
+            &target.pythons,
+        ));
         let mut earlier = read_lock(&self.root)?;
         earlier.retain(|other| other.source == self.source);
         earlier.extend(cache.recall(&memo));
@@ -50,19 +52,30 @@ impl Requirements {
         let workshop = Workshop::new(target.system, python, cache);
 
         let channels = self.conda.as_ref().map(|file| &file.channels[..]).unwrap_or_default();
-        let from_conda = || map_parallel(&chosen.conda, |package| Package::of_conda(package, channels, &workshop));
-        let mut present = target.base.as_ref().map(|base| base.0.distributions.clone()).unwrap_or_default();
+        let from_conda = || {
+            map_parallel(&chosen.conda, |package| Package::of_conda(package, channels, &workshop))
+        };
+        let mut present =
+            target.base.as_ref().map(|base| base.distributions.clone()).unwrap_or_default();
         if self.conda.is_some() {
             present.extend(from_conda()?.iter().flat_map(|package| package.distributions(python)));
         }
         let given = Given { locked: &locked, present: &present };
         let (pypi_inputs, pypi) = self.choose_packages(&chosen, &given, &earlier, &workshop)?;
-        let is_own = |pin: &&Pin| pin.path.as_ref().is_some_and(|path| self.root.join(path).canonicalize().is_ok_and(|path| path == self.root));
-        let pins = Vec::from_iter(locked.iter().chain(&pypi).filter(|pin| !is_own(pin) && !is_present(pin, &present)));
+        let is_own = |pin: &&Pin| {
+            pin.path.as_ref().is_some_and(|path| {
+                self.root.join(path).canonicalize().is_ok_and(|path| path == self.root)
+            })
+        };
+        let pins = Vec::from_iter(
+            locked.iter().chain(&pypi).filter(|pin| !is_own(pin) && !is_present(pin, &present)),
+        );
         let is_needed = !pins.is_empty() || self.conda.is_some() || self.choices.always;
 
         let (conda, wheels) = if is_needed {
-            firepot_content::both(from_conda, || map_parallel(&pins, |pin| self.install(pin, &workshop)))
+            firepot_content::both(from_conda, || {
+                map_parallel(&pins, |pin| self.install(pin, &workshop))
+            })
         } else {
             (Ok(Vec::new()), Ok(Vec::new()))
         };
@@ -79,17 +92,28 @@ impl Requirements {
         if is_needed && (!self.is_locked || !self.choices.shared.is_empty()) {
             match record(chosen, &self.root, cache) {
                 Ok(()) => return cache.forget(memo),
-                Err(error) => warn(format!("{}, so other machines may choose other versions", causes(&error).join(": "))),
+                Err(error) => warn(format!(
+                    "{}, so other machines may choose other versions",
+                    causes(&error).join(": ")
+                )),
             }
         }
         cache.remember(memo, chosen);
     }
 
     /// Settles the Python version and the conda packages.
-    fn choose_interpreter(&self, target: &Target, locked: &[Pin], earlier: &[Resolution], cache: &Cache) -> Result<Resolution> {
+    fn choose_interpreter(
+        &self,
+        target: &Target,
+        locked: &[Pin],
+        earlier: &[Resolution],
+        cache: &Cache,
+    ) -> Result<Resolution> {
         let Target { system, pythons, base } = target;
         let conda_inputs = self.conda.as_ref().filter(|_| base.is_none()).map(|file| {
-            let text = Vec::from_iter(file.channels.iter().chain(&file.specs).map(|text| without_logins(text)));
+            let text = Vec::from_iter(
+                file.channels.iter().chain(&file.specs).map(|text| without_logins(text)),
+            );
             Digest::of_key(&(text, &self.choices.skip)).short().to_owned()
         });
         let mut chosen = Resolution {
@@ -99,19 +123,34 @@ impl Requirements {
             conda_inputs: conda_inputs.unwrap_or_default(),
             ..Resolution::default()
         };
-        let fitting = || earlier.iter().filter(|other| other.minor().is_some_and(|minor| pythons.contains(&minor)));
-        let holds = |other: &&Resolution| (&other.system, other.on_base, &other.conda_inputs) == (&chosen.system, chosen.on_base, &chosen.conda_inputs);
+        let fitting = || {
+            earlier
+                .iter()
+                .filter(|other| other.minor().is_some_and(|minor| pythons.contains(&minor)))
+        };
+        let holds = |other: &&Resolution| {
+            (&other.system, other.on_base, &other.conda_inputs)
+                == (&chosen.system, chosen.on_base, &chosen.conda_inputs)
+        };
         if let Some(file) = self.conda.as_ref().filter(|_| base.is_none()) {
             chosen.conda = match fitting().find(holds) {
                 Some(same) => same.conda.clone(),
                 None => self.solve_conda(file, target, earlier, cache)?,
             };
-            let version = chosen.conda.iter().find(|package| package.name == "python").map(|python| &python.version);
-            chosen.python = Vec::from_iter(version.context("the environment has no Python")?.split('.').take(2)).join(".");
+            let version = chosen
+                .conda
+                .iter()
+                .find(|package| package.name == "python")
+                .map(|python| &python.version);
+            chosen.python = Vec::from_iter(
+                version.context("the environment has no Python")?.split('.').take(2),
+            )
+            .join(".");
             return Ok(chosen);
         }
         // One that was chosen before stays for as long as it does as well as any.
-        let ranked = Vec::from_iter(fitting().filter_map(Resolution::minor).chain(pythons.iter().copied()));
+        let ranked =
+            Vec::from_iter(fitting().filter_map(Resolution::minor).chain(pythons.iter().copied()));
         let unchanged = fitting().find(|other| {
             let inputs = self.pypi_inputs(&Given { locked, present: &[] }, &other.pypi, cache);
             inputs.is_ok_and(|inputs| inputs == other.pypi_inputs)
@@ -120,7 +159,10 @@ impl Requirements {
             ([only], _) => Some(*only),
             (_, Some(python)) => Some(python),
             _ if self.is_locked => best_python(pythons, &[locked, &self.candidates].concat()),
-            _ if self.needs_resolving() => best_python(&ranked, &self.named_packages(pythons.iter().min().copied().unwrap_or_default(), cache)?),
+            _ if self.needs_resolving() => best_python(
+                &ranked,
+                &self.named_packages(pythons.iter().min().copied().unwrap_or_default(), cache)?,
+            ),
             _ => ranked.first().copied(),
         };
         let python = python.context("no Python version fits")?;
@@ -132,37 +174,75 @@ impl Requirements {
         Ok(Resolution { python: format!("3.{python}"), conda, ..chosen })
     }
 
-    fn solve_conda(&self, file: &CondaFile, target: &Target, earlier: &[Resolution], cache: &Cache) -> Result<Vec<CondaPackage>> {
+    fn solve_conda(
+        &self,
+        file: &CondaFile,
+        target: &Target,
+        earlier: &[Resolution],
+        cache: &Cache,
+    ) -> Result<Vec<CondaPackage>> {
         let system = target.system;
         step(format!("resolving {} for {system}", self.source));
-        let pythons = Vec::from_iter(target.pythons.iter().map(|minor| format!("3.{minor}.*"))).join("|");
-        let mut specs = [&file.specs[..], &[format!("python {pythons}")], &essentials(system)].concat();
-        specs.retain(|spec| crate::pin::split_name(spec).is_none_or(|(name, _)| !self.choices.skip.contains(&name)));
+        let pythons =
+            Vec::from_iter(target.pythons.iter().map(|minor| format!("3.{minor}.*"))).join("|");
+        let mut specs =
+            [&file.specs[..], &[format!("python {pythons}")], &essentials(system)].concat();
+        specs.retain(|spec| {
+            crate::pin::split_name(spec).is_none_or(|(name, _)| !self.choices.skip.contains(&name))
+        });
         let preferred = Vec::from_iter(earlier.iter().flat_map(|other| other.conda.clone()));
-        let request = CondaRequest { specs: &specs, channels: &file.channels, system, preferred: &preferred, is_dated: false };
-        let mut packages = request.solve(cache).with_context(|| format!("cannot resolve {} for {system}", self.source))?;
+        let request = CondaRequest {
+            specs: &specs,
+            channels: &file.channels,
+            system,
+            preferred: &preferred,
+            is_dated: false,
+        };
+        let mut packages = request
+            .solve(cache)
+            .with_context(|| format!("cannot resolve {} for {system}", self.source))?;
         packages.retain(|package| self.ships(&crate::pin::normalize(&package.name)));
         Ok(packages)
     }
 
     /// The Python packages to add to `given`, after the digest of what asked for them.
-    fn choose_packages(&self, chosen: &Resolution, given: &Given, earlier: &[Resolution], workshop: &Workshop) -> Result<(String, Vec<Pin>)> {
+    fn choose_packages(
+        &self,
+        chosen: &Resolution,
+        given: &Given,
+        earlier: &[Resolution],
+        workshop: &Workshop,
+    ) -> Result<(String, Vec<Pin>)> {
         let inputs = |pins: &[Pin]| self.pypi_inputs(given, pins, workshop.cache);
-        let (same, others): (Vec<_>, Vec<_>) = earlier.iter().partition(|other| other.subject() == chosen.subject());
+        let (same, others): (Vec<_>, Vec<_>) =
+            earlier.iter().partition(|other| other.subject() == chosen.subject());
         for other in &same {
             if inputs(&other.pypi)? == other.pypi_inputs {
                 return Ok((other.pypi_inputs.clone(), other.pypi.clone()));
             }
         }
         // Other targets' versions too, so that a job runs the same code on all of them.
-        let preferred = Vec::from_iter(others.iter().chain(&same).flat_map(|other| other.pypi.clone()));
-        let pins = if self.needs_resolving() { self.resolve(given, &preferred, workshop)? } else { Vec::new() };
+        let preferred =
+            Vec::from_iter(others.iter().chain(&same).flat_map(|other| other.pypi.clone()));
+        let pins = if self.needs_resolving() {
+            self.resolve(given, &preferred, workshop)?
+        } else {
+            Vec::new()
+        };
         Ok((inputs(&pins)?, pins))
     }
 
-    fn assemble(&self, mut conda: Vec<Package>, wheels: Vec<Package>, target: &Target, workshop: &Workshop) -> Result<PythonEnvironment> {
+    fn assemble(
+        &self,
+        mut conda: Vec<Package>,
+        wheels: Vec<Package>,
+        target: &Target,
+        workshop: &Workshop,
+    ) -> Result<PythonEnvironment> {
         let python = workshop.python;
-        let names = |package: &Package| package.distributions(python).into_iter().map(|found: Distribution| found.name);
+        let names = |package: &Package| {
+            package.distributions(python).into_iter().map(|found: Distribution| found.name)
+        };
         let installed = BTreeSet::from_iter(wheels.iter().flat_map(names));
         conda.retain(|package| {
             let is_replaced = names(package).any(|name| installed.contains(&name));
@@ -175,7 +255,8 @@ impl Requirements {
             package.is_interpreter = self.conda.is_none();
         }
         if target.base.is_none() {
-            let variables = self.conda.as_ref().map(|file| file.variables.clone()).unwrap_or_default();
+            let variables =
+                self.conda.as_ref().map(|file| file.variables.clone()).unwrap_or_default();
             conda.push(startup_package(&conda, &variables, workshop)?);
         }
         conda.extend(wheels);

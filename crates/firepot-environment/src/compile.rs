@@ -15,7 +15,10 @@ const BATCH_BYTES: u64 = 400 << 10;
 
 /// Whether `file` is a module that a job might import. Tests are half of some packages' source.
 fn is_module(file: &str) -> bool {
-    file.starts_with("lib/python") && file.ends_with(".py") && !file.contains("/tests/") && !file.contains("/idlelib/")
+    file.starts_with("lib/python")
+        && file.ends_with(".py")
+        && !file.contains("/tests/")
+        && !file.contains("/idlelib/")
 }
 
 pub(crate) fn compile(folder: &Path, files: &[String], workshop: &Workshop) -> Result<()> {
@@ -35,7 +38,14 @@ pub(crate) fn compile(folder: &Path, files: &[String], workshop: &Workshop) -> R
         names.write_all(batch.join("\0").as_bytes())?;
         names.rewind()?;
         let output = Command::new(workshop.interpreter()?)
-            .args(["-BS", "-Xutf8", "-Xpycache_prefix=/dev/null", "-c", include_str!("compile.py"), PLACE])
+            .args([
+                "-BS",
+                "-Xutf8",
+                "-Xpycache_prefix=/dev/null",
+                "-c",
+                include_str!("compile.py"),
+                PLACE,
+            ])
             .env_clear()
             .env("PYTHONHASHSEED", "0")
             .current_dir(folder)

@@ -36,7 +36,8 @@ impl Requirements {
         let (file, folder) = (file.unwrap_or_default(), path.parent().unwrap_or(path));
         let mut conda = self.conda.take().unwrap_or_default();
         for channel in file.channels.into_iter().flatten().filter(|name| name != "nodefaults") {
-            let local = channel.starts_with('.').then(|| folder.join(&channel).display().to_string());
+            let local =
+                channel.starts_with('.').then(|| folder.join(&channel).display().to_string());
             conda.channels.push(local.unwrap_or(channel));
         }
         if conda.channels.is_empty() {

@@ -94,6 +94,10 @@ impl Requirements {
         &self.source
     }
 
+    pub fn uses_conda(&self) -> bool {
+        self.conda.is_some()
+    }
+
     /// Whether it is plain that the job needs nothing beyond Spark.
     pub fn is_empty(&self) -> bool {
         !self.choices.always
@@ -113,13 +117,17 @@ impl Requirements {
 
     /// `pyspark[sql]` brings packages that do.
     pub(crate) fn may_ship(&self, line: &str) -> bool {
-        split_name(line).is_none_or(|(name, rest)| self.ships(&name) || name == "pyspark" && rest.starts_with('['))
+        split_name(line).is_none_or(|(name, rest)| {
+            self.ships(&name) || name == "pyspark" && rest.starts_with('[')
+        })
     }
 
     fn add_usual_files(&mut self, project: Option<&Value>) -> Result<()> {
         let root = self.root.clone();
-        let first = |names: &[&str]| names.iter().map(|name| root.join(name)).find(|path| path.is_file());
-        let lock = first(&["uv.lock", "poetry.lock", "pylock.toml"]).or_else(|| project.and(workspace_lock(&root)));
+        let first =
+            |names: &[&str]| names.iter().map(|name| root.join(name)).find(|path| path.is_file());
+        let lock = first(&["uv.lock", "poetry.lock", "pylock.toml"])
+            .or_else(|| project.and(workspace_lock(&root)));
         if let Some(lock) = lock {
             return self.add_file(&lock, project);
         }
@@ -136,7 +144,9 @@ impl Requirements {
     fn add_file(&mut self, path: &Path, project: Option<&Value>) -> Result<()> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if self.source.is_empty() {
-            self.source = path.strip_prefix(&self.root).map_or(name.to_string(), |inside| inside.display().to_string());
+            self.source = path
+                .strip_prefix(&self.root)
+                .map_or(name.to_string(), |inside| inside.display().to_string());
         }
         let toml = || read_toml(path)?.with_context(|| format!("cannot find {}", path.display()));
         let listed = project.map(|project| self.listed_in(project)).unwrap_or_default();
@@ -146,13 +156,17 @@ impl Requirements {
             }
             ("uv.lock", _) => {
                 self.check_lock(&listed, &toml()?, "run `uv lock`")?;
-                let is_dynamic = project.is_some_and(|project| lookup(project, "project.dependencies").is_none());
+                let is_dynamic = project
+                    .is_some_and(|project| lookup(project, "project.dependencies").is_none());
                 self.is_locked = true;
-                self.uv_lock = (is_dynamic || listed.iter().any(|line| self.may_ship(line))).then(|| path.to_owned());
+                self.uv_lock = (is_dynamic || listed.iter().any(|line| self.may_ship(line)))
+                    .then(|| path.to_owned());
             }
             ("poetry.lock", Some(project)) => self.add_poetry(project, Some(&toml()?))?,
             ("pyproject.toml", _) => match toml()? {
-                project if lookup(&project, "tool.poetry").is_some() => self.add_poetry(&project, None)?,
+                project if lookup(&project, "tool.poetry").is_some() => {
+                    self.add_poetry(&project, None)?
+                }
                 project => self.add_pyproject(path, &project),
             },
             _ if name.ends_with(".toml") => {
@@ -174,7 +188,13 @@ fn workspace_lock(root: &Path) -> Option<PathBuf> {
     root.ancestors().skip(1).find_map(|above| {
         let path = Some(above.join("uv.lock")).filter(|path| path.is_file())?;
         let (lock, inside) = (read_toml(&path).ok()??, root.strip_prefix(above).ok()?.to_str()?);
-        let mut sources = lock.get("package")?.as_array()?.iter().filter_map(|package| package.get("source")?.as_table());
-        sources.any(|source| source.values().any(|place| place.as_str() == Some(inside))).then_some(path)
+        let mut sources = lock
+            .get("package")?
+            .as_array()?
+            .iter()
+            .filter_map(|package| package.get("source")?.as_table());
+        sources
+            .any(|source| source.values().any(|place| place.as_str() == Some(inside)))
+            .then_some(path)
     })
 }

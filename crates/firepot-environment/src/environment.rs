@@ -17,7 +17,8 @@ use crate::package::Package;
 
 const ARCHIVE_NAME: &str = "firepot-environment.tar.gz";
 /// Of use only to people and to linkers.
-const NOT_SHIPPED: [&str; 6] = ["man/", "share/man/", "share/doc/", "share/info/", "share/gtk-doc/", "etc/conda/test-files/"];
+const NOT_SHIPPED: [&str; 6] =
+    ["man/", "share/man/", "share/doc/", "share/info/", "share/gtk-doc/", "etc/conda/test-files/"];
 
 #[derive(Clone, Debug)]
 pub struct PythonEnvironment {
@@ -33,7 +34,9 @@ impl PythonEnvironment {
     pub(crate) fn new(mut packages: Vec<Package>, system: System, python: u64) -> Self {
         let mut taken = HashSet::new();
         for package in packages.iter_mut().rev() {
-            let (kept, lost): (Vec<_>, Vec<_>) = std::mem::take(&mut package.files).into_iter().partition(|file| taken.insert(file.clone()));
+            let (kept, lost): (Vec<_>, Vec<_>) = std::mem::take(&mut package.files)
+                .into_iter()
+                .partition(|file| taken.insert(file.clone()));
             package.files = kept;
             if !lost.is_empty() {
                 package.key = Digest::of_key(&(&package.key, lost));
@@ -43,17 +46,37 @@ impl PythonEnvironment {
         Self { system, python, packages }
     }
 
+    /// The same for environments with the same files.
+    pub fn key(&self) -> Digest {
+        Digest::of_key(&Vec::from_iter(self.packages.iter().map(|package| &package.key)))
+    }
+
+    /// Where on this machine its file of that name is.
+    pub fn file(&self, name: &str) -> Option<PathBuf> {
+        let mut packages = self.packages.iter();
+        packages
+            .find(|package| package.files.iter().any(|file| file == name))
+            .map(|package| package.folder.join(name))
+    }
+
+    /// If not, it adds to a base image's.
+    pub fn has_interpreter(&self) -> bool {
+        self.file("bin/python").is_some()
+    }
+
     /// Each Python package's name and version.
     pub fn listing(&self) -> Vec<String> {
         let all = self.packages.iter().flat_map(|package| package.distributions(self.python));
-        Vec::from_iter(BTreeSet::from_iter(all.map(|found| format!("{} {}", found.name, found.version))))
+        Vec::from_iter(BTreeSet::from_iter(
+            all.map(|found| format!("{} {}", found.name, found.version)),
+        ))
     }
 
     /// Its interpreter, unpacked in the cache. One that is `lasting` is never swept.
     pub fn interpreter(&self, is_lasting: bool, cache: &Cache) -> Result<PathBuf> {
-        let keys = Vec::from_iter(self.packages.iter().map(|package| &package.key));
-        let name = format!("environment-{}", Digest::of_key(&keys).short());
-        let fill = |folder: &Path| map_parallel(&self.packages, |package| link(package, folder)).map(drop);
+        let name = format!("environment-{}", self.key().short());
+        let fill =
+            |folder: &Path| map_parallel(&self.packages, |package| link(package, folder)).map(drop);
         let folder = if is_lasting { cache.lasting(&name, fill) } else { cache.entry(&name, fill) };
         Ok(folder?.join("bin/python"))
     }
@@ -61,9 +84,17 @@ impl PythonEnvironment {
     /// A `.tar.gz` in which `bin/python` works as soon as it is unpacked.
     pub fn archive(&self, cache: &Cache) -> Result<Blob> {
         let mut segments = self.segments(cache)?;
-        let shipped = self.packages.iter().flat_map(|package| &package.files).filter(|file| is_shipped(file));
-        let tops = BTreeSet::from_iter(shipped.filter_map(|file| file.split('/').next()).filter(|top| *top != "opt"));
-        let links = || Ok(tops.iter().map(|top| (top.to_string(), Member::Link(format!("{}/{top}", &PLACE[1..])))).collect());
+        let shipped =
+            self.packages.iter().flat_map(|package| &package.files).filter(|file| is_shipped(file));
+        let tops = BTreeSet::from_iter(
+            shipped.filter_map(|file| file.split('/').next()).filter(|top| *top != "opt"),
+        );
+        let links = || {
+            Ok(tops
+                .iter()
+                .map(|top| (top.to_string(), Member::Link(format!("{}/{top}", &PLACE[1..]))))
+                .collect())
+        };
         segments.push(cache.segment(&Digest::of_key(&("links", &tops)), links)?);
         Ok(SegmentedTar::of(ARCHIVE_NAME, &segments)?.0)
     }
@@ -73,24 +104,41 @@ impl PythonEnvironment {
         map_parallel(&self.packages, |package| {
             cache.segment(&package.key, || {
                 self.check_glibc(package)?;
-                let member = |file: &String| Ok((format!("{}/{file}", &PLACE[1..]), Member::cached(package.folder.join(file))?));
-                package.files.iter().filter(|file| is_shipped(file)).map(member).collect::<Result<BTreeMap<_, _>>>()
+                let member = |file: &String| {
+                    Ok((
+                        format!("{}/{file}", &PLACE[1..]),
+                        Member::cached(package.folder.join(file))?,
+                    ))
+                };
+                package
+                    .files
+                    .iter()
+                    .filter(|file| is_shipped(file))
+                    .map(member)
+                    .collect::<Result<BTreeMap<_, _>>>()
             })
         })
     }
 
     /// What was compiled on this machine may need a newer glibc than the target has.
     fn check_glibc(&self, package: &Package) -> Result<()> {
-        static SYMBOL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x00GLIBC_2\.([0-9]{1,3})").expect("valid"));
+        static SYMBOL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\x00GLIBC_2\.([0-9]{1,3})").expect("valid"));
         let System::Linux { glibc, .. } = self.system else { return Ok(()) };
         let read = |file: &String| fs::read(package.folder.join(file)).unwrap_or_default();
         let mut wheels = package.files.iter().filter(|file| file.ends_with(".dist-info/WHEEL"));
-        if package.is_conda || !wheels.any(|file| String::from_utf8_lossy(&read(file)).contains("-linux_")) {
+        if package.is_conda
+            || !wheels.any(|file| String::from_utf8_lossy(&read(file)).contains("-linux_"))
+        {
             return Ok(());
         }
-        for file in package.files.iter().filter(|file| file.contains(".so") || file.starts_with("bin/")) {
+        for file in
+            package.files.iter().filter(|file| file.contains(".so") || file.starts_with("bin/"))
+        {
             let bytes = read(file);
-            let needs = SYMBOL.captures_iter(&bytes).filter_map(|found| str::from_utf8(&found[1]).ok()?.parse::<u64>().ok());
+            let needs = SYMBOL
+                .captures_iter(&bytes)
+                .filter_map(|found| str::from_utf8(&found[1]).ok()?.parse::<u64>().ok());
             if let Some(needed) = needs.max().filter(|needed| *needed > glibc) {
                 refuse!(
                     "{} was compiled on this machine and needs glibc 2.{needed}, but the target is {}", package.name, self.system;
@@ -117,7 +165,9 @@ fn link(package: &Package, folder: &Path) -> Result<()> {
         }
         let linked = match source.read_link() {
             Ok(target) => symlink(target, &place),
-            Err(_) => fs::hard_link(&source, &place).or_else(|_| fs::copy(&source, &place).map(drop)),
+            Err(_) => {
+                fs::hard_link(&source, &place).or_else(|_| fs::copy(&source, &place).map(drop))
+            }
         };
         linked.with_context(|| format!("cannot write {}", place.display()))?;
     }

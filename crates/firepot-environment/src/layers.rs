@@ -23,10 +23,21 @@ pub struct Contents {
     pub(crate) distributions: Vec<Distribution>,
 }
 
+impl Contents {
+    /// Of a Python that firepot did not put there.
+    pub fn unknown(python: u64) -> Self {
+        Self { python, distributions: Vec::new() }
+    }
+}
+
 impl PythonEnvironment {
     /// The interpreter, large packages alone and the rest in groups, so that a change sends one.
     /// `below` is what the base has, of which the first layer removes what this replaces.
-    pub fn layers(&self, below: &Contents, cache: &Cache) -> Result<(Vec<SegmentedTar>, Contents)> {
+    pub fn layers(
+        &self,
+        below: Option<&Contents>,
+        cache: &Cache,
+    ) -> Result<(Vec<SegmentedTar>, Contents)> {
         let mut packed = Vec::from_iter(self.packages.iter().zip(self.segments(cache)?));
         packed.sort_by_key(|(_, segment)| Reverse(segment.size()));
         let mut layers: BTreeMap<(u8, String), BTreeMap<&Digest, Segment>> = BTreeMap::new();
@@ -42,14 +53,38 @@ impl PythonEnvironment {
             layers.entry(layer).or_default().insert(&package.key, segment);
         }
 
-        let own = Vec::from_iter(self.packages.iter().flat_map(|package| package.distributions(self.python)));
-        let (replaced, kept): (Vec<_>, Vec<_>) = below.distributions.iter().cloned().partition(|old| own.iter().any(|new| new.name == old.name));
+        let own = Vec::from_iter(
+            self.packages.iter().flat_map(|package| package.distributions(self.python)),
+        );
         let mut whiteouts = BTreeMap::new();
+        let mut remove = |folder: &str, entry: &str| {
+            whiteouts.insert(
+                format!("{}/.wh.{entry}", &folder[1..]),
+                Member::File(Blob::from_bytes("", ""), 0o644),
+            )
+        };
+        if let Some((folder, name)) =
+            PLACE.rsplit_once('/').filter(|_| below.is_some() && self.has_interpreter())
+        {
+            note(
+                "replacing the base image's Python environment, since the project needs another Python",
+            );
+            remove(folder, name);
+        }
+        let inherited = below
+            .iter()
+            .filter(|_| !self.has_interpreter())
+            .flat_map(|below| below.distributions.clone());
+        let (replaced, kept): (Vec<_>, Vec<_>) =
+            inherited.partition(|old| own.iter().any(|new| new.name == old.name));
         for old in &replaced {
             note(format!("replacing the base image's {} {}", old.name, old.version));
-            for entry in old.entries.iter().filter(|entry| !kept.iter().any(|other| other.entries.contains(entry))) {
-                let name = format!("{}/{}/.wh.{entry}", &PLACE[1..], site_packages(self.python));
-                whiteouts.insert(name, Member::File(Blob::from_bytes("", ""), 0o644));
+            for entry in old
+                .entries
+                .iter()
+                .filter(|entry| !kept.iter().any(|other| other.entries.contains(entry)))
+            {
+                remove(&self.site_packages(), entry);
             }
         }
         let key = Digest::of_key(&("whiteouts", Vec::from_iter(whiteouts.keys())));
@@ -57,8 +92,12 @@ impl PythonEnvironment {
             let segment = cache.segment(&key, || Ok(whiteouts))?;
             layers.insert((0, "replaced Python packages".to_owned()), [(&key, segment)].into());
         }
-        let layers = layers.iter().map(|((_, name), segments)| SegmentedTar::of(name, segments.values()));
-        Ok((layers.collect::<Result<_>>()?, Contents { python: self.python, distributions: [kept, own].concat() }))
+        let layers =
+            layers.iter().map(|((_, name), segments)| SegmentedTar::of(name, segments.values()));
+        Ok((
+            layers.collect::<Result<_>>()?,
+            Contents { python: self.python, distributions: [kept, own].concat() },
+        ))
     }
 
     /// In an image.

@@ -36,7 +36,7 @@ mod uv;
 mod wheel;
 mod workshop;
 
-pub use build::{BasePython, Target};
+pub use build::Target;
 pub use declared::{Choices, Requirements};
 pub use environment::PythonEnvironment;
 pub use firepot_fetch::System;

@@ -57,20 +57,24 @@ pub(crate) fn read_lock(root: &Path) -> Result<Vec<Resolution>> {
     if lock.get("version").and_then(toml::Value::as_integer) > Some(VERSION) {
         refuse!("{} is from a later firepot", path.display(); "upgrade firepot");
     }
-    let lock = lock.try_into::<Lockfile>().with_context(|| format!("cannot read {}", path.display()));
+    let lock =
+        lock.try_into::<Lockfile>().with_context(|| format!("cannot read {}", path.display()));
     Ok(lock.with_hint(AFRESH)?.environment)
 }
 
 /// In place of the earlier one for its file and target.
 pub(crate) fn record(resolution: &Resolution, root: &Path, cache: &Cache) -> Result<()> {
-    let _alone = cache.lock(&format!("lock-{}", Digest::of(root.as_os_str().as_encoded_bytes())))?;
+    let _alone =
+        cache.lock(&format!("lock-{}", Digest::of(root.as_os_str().as_encoded_bytes())))?;
     let (path, mut all) = (root.join(LOCK_NAME), read_lock(root)?);
     all.retain(|other| other.subject() != resolution.subject());
     all.push(resolution.clone());
     all.sort_by(|left, right| left.subject().cmp(&right.subject()));
     let text = toml::to_string_pretty(&Lockfile { version: VERSION, environment: all })?;
     let write = || {
-        let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(root)?;
+        let mut file = tempfile::Builder::new()
+            .permissions(PermissionsExt::from_mode(0o666))
+            .tempfile_in(root)?;
         write!(file, "{HEADING}{text}")?;
         file.persist(&path)?;
         anyhow::Ok(())
@@ -94,7 +98,10 @@ fn a_format_1_lock_opens() {
         pypi = [{ name = "six", version = "1.17.0", hashes = ["sha256:cd"] }, { name = "lib", path = "libs/lib" }]"#;
     std::fs::write(root.path().join(LOCK_NAME), text).unwrap();
     let [resolution] = &read_lock(root.path()).unwrap()[..] else { panic!("one environment") };
-    assert_eq!((resolution.minor(), &*resolution.conda[0].file), (Some(10), "linux-64/tk-8-0.conda"));
+    assert_eq!(
+        (resolution.minor(), &*resolution.conda[0].file),
+        (Some(10), "linux-64/tk-8-0.conda")
+    );
     assert_eq!(resolution.pypi[0].conditions(), " --hash=sha256:cd");
     assert_eq!(resolution.pypi[1].path.as_deref(), Some("libs/lib"));
 }

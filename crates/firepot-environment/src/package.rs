@@ -63,19 +63,34 @@ impl Package {
         })?;
         let list = fs::read_to_string(entry.join("list"))?;
         let files = list.split_terminator('\0').map(String::from).collect();
-        Ok(Self { name: name.to_owned(), key, folder: entry.join("files"), files, is_interpreter: false, is_conda: false })
+        Ok(Self {
+            name: name.to_owned(),
+            key,
+            folder: entry.join("files"),
+            files,
+            is_interpreter: false,
+            is_conda: false,
+        })
     }
 
-    pub fn of_conda(package: &CondaPackage, channels: &[String], workshop: &Workshop) -> Result<Self> {
+    pub fn of_conda(
+        package: &CondaPackage,
+        channels: &[String],
+        workshop: &Workshop,
+    ) -> Result<Self> {
         let Workshop { system, python, cache, .. } = *workshop;
         let prefix = CondaPrefix { system, python, place: PLACE.as_ref(), channels };
         let install = |folder: &Path| package.place_in(folder, &prefix, cache);
- Ok(Self { is_conda: true, ..Self::make(&package.name, &package.sha256, workshop, install)? })
+        Ok(Self {
+            is_conda: true,
+            ..Self::make(&package.name, &package.sha256, workshop, install)?
+        })
     }
 
     pub fn distributions(&self, python: u64) -> Vec<Distribution> {
         let site = format!("{}/", site_packages(python));
-        let inside = self.files.iter().filter_map(|file| file.strip_prefix(&site)?.split('/').next());
+        let inside =
+            self.files.iter().filter_map(|file| file.strip_prefix(&site)?.split('/').next());
         let mut entries = Vec::from_iter(inside.map(String::from));
         entries.dedup();
         let distribution = |entry: &String| {
@@ -95,7 +110,12 @@ pub(crate) fn list_files(folder: &Path) -> Result<Vec<String>> {
         let entry = entry?;
         if !entry.file_type().is_dir() {
             let name = entry.path().strip_prefix(folder)?.to_str();
-            files.push(name.with_context(|| format!("the name of {} is not UTF-8", entry.path().display()))?.to_owned());
+            files.push(
+                name.with_context(|| {
+                    format!("the name of {} is not UTF-8", entry.path().display())
+                })?
+                .to_owned(),
+            );
         }
     }
     files.sort();

@@ -50,7 +50,8 @@ pub(crate) fn normalize(name: &str) -> String {
 
 /// The package that a requirement names, and the rest of it. `None` for a bare path or URL.
 pub(crate) fn split_name(requirement: &str) -> Option<(String, &str)> {
-    let is_of_name = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
+    let is_of_name =
+        |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
     let end = requirement.find(|character| !is_of_name(character)).unwrap_or(requirement.len());
     let (name, rest) = requirement.split_at(end);
     let is_place = rest.starts_with(['/', ':', '+'])
@@ -62,12 +63,15 @@ pub(crate) fn split_name(requirement: &str) -> Option<(String, &str)> {
 pub(crate) fn settle_marker(marker: &str, extras: &[String], groups: &[String]) -> String {
     static TEST: LazyLock<Regex> = LazyLock::new(|| {
         let of_extra = r#"\bextra\s*(?<operator>[=!]=)\s*["'](?<extra>[^"']*)["']"#;
-        let of_set = r#"["'](?<item>[^"']*)["']\s*(?<not>not\s+)?in\s+(?<set>extras|dependency_groups)\b"#;
+        let of_set =
+            r#"["'](?<item>[^"']*)["']\s*(?<not>not\s+)?in\s+(?<set>extras|dependency_groups)\b"#;
         Regex::new(&format!("{of_extra}|{of_set}")).expect("valid")
     });
     let answer = |test: &Captures| {
-        let name = normalize(test.name("extra").or(test.name("item")).map_or("", |name| name.as_str()));
-        let is = |group: &str, text: &str| test.name(group).is_some_and(|found| found.as_str() == text);
+        let name =
+            normalize(test.name("extra").or(test.name("item")).map_or("", |name| name.as_str()));
+        let is =
+            |group: &str, text: &str| test.name(group).is_some_and(|found| found.as_str() == text);
         let chosen = if is("set", "dependency_groups") { groups } else { extras };
         let is_negated = test.name("not").is_some() || is("operator", "!=");
         let holds = chosen.iter().any(|chosen| normalize(chosen) == name) != is_negated;
@@ -84,7 +88,9 @@ mod tests {
     fn names_are_told_from_places() {
         assert_eq!(split_name("Zope.Interface[a] >=5"), Some(("zope-interface".into(), "[a] >=5")));
         assert_eq!(split_name("a @ https://b/c"), Some(("a".into(), "@ https://b/c")));
-        for place in [".", "./a", "libs/a", "git+https://a/b", "https://a/b", "a-1-py3-none-any.whl"] {
+        for place in
+            [".", "./a", "libs/a", "git+https://a/b", "https://a/b", "a-1-py3-none-any.whl"]
+        {
             assert_eq!(split_name(place), None, "{place}");
         }
     }

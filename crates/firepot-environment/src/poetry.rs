@@ -30,10 +30,13 @@ impl Requirements {
         let packages = Vec::from_iter(tables(lock.get("package")));
         for package in &packages {
             let pin = self.poetry_pin(package, lock);
-            let index = text(package, "source.url").filter(|_| pin.url.is_none() && pin.path.is_none());
+            let index =
+                text(package, "source.url").filter(|_| pin.url.is_none() && pin.path.is_none());
             self.indexes_of.insert(pin.name.clone(), index.into_iter().map(String::from).collect());
             match package.get("groups") {
-                Some(groups) if strings(Some(groups)).contains(&"main".to_owned()) => self.locked.push(pin),
+                Some(groups) if strings(Some(groups)).contains(&"main".to_owned()) => {
+                    self.locked.push(pin)
+                }
                 Some(_) => {}
                 None => self.candidates.push(pin),
             }
@@ -68,11 +71,14 @@ impl Requirements {
 
     fn poetry_pin(&self, package: &Value, lock: &Value) -> Pin {
         let name = text(package, "name").unwrap_or_default();
-        let files = package.get("files").or(lookup(lock, "metadata.files").and_then(|files| files.get(name)));
+        let files = package
+            .get("files")
+            .or(lookup(lock, "metadata.files").and_then(|files| files.get(name)));
         let marker = package.get("markers").map(|markers| markers.get("main").unwrap_or(markers));
         let source = |key: &str| package.get("source").and_then(|source| text(source, key));
         let url = match source("type") {
-            Some("git") => source("url").map(|url| git_url(url, source("resolved_reference"), source("subdirectory"))),
+            Some("git") => source("url")
+                .map(|url| git_url(url, source("resolved_reference"), source("subdirectory"))),
             Some("url") => source("url").map(String::from),
             _ => None,
         };
@@ -81,7 +87,9 @@ impl Requirements {
         Pin {
             name: normalize(name),
             version: text(package, "version").map(String::from),
-            marker: marker.and_then(Value::as_str).map(|marker| settle_marker(marker, &self.choices.extras, &[])),
+            marker: marker
+                .and_then(Value::as_str)
+                .map(|marker| settle_marker(marker, &self.choices.extras, &[])),
             hashes: hashes.map(String::from).collect(),
             path: path.map(String::from),
             wheels: wheel_names(package),
@@ -93,13 +101,19 @@ impl Requirements {
     /// `[tool.poetry.dependencies]` as standard requirements.
     fn poetry_dependencies(&self, project: &Value) -> Vec<String> {
         let extras = lookup(project, "tool.poetry.extras");
-        let chosen = self.choices.extras.iter().flat_map(|extra| strings(extras.and_then(|all| all.get(extra))));
+        let chosen = self
+            .choices
+            .extras
+            .iter()
+            .flat_map(|extra| strings(extras.and_then(|all| all.get(extra))));
         let chosen = Vec::from_iter(chosen.map(|name| normalize(&name)));
         let mut lines = Vec::new();
         let table = lookup(project, "tool.poetry.dependencies").and_then(Value::as_table);
         for (name, value) in table.into_iter().flatten().filter(|(name, _)| *name != "python") {
             let cases = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            let is_wanted = |case: &&Value| case.get("optional") != Some(&true.into()) || chosen.contains(&normalize(name));
+            let is_wanted = |case: &&Value| {
+                case.get("optional") != Some(&true.into()) || chosen.contains(&normalize(name))
+            };
             lines.extend(cases.iter().filter(is_wanted).map(|case| requirement(name, case)));
         }
         lines
@@ -120,7 +134,8 @@ fn requirement(name: &str, case: &Value) -> String {
     };
     let pythons = text(case, "python").map(from_poetry).unwrap_or_default();
     let of_python = pythons.split(',').filter_map(|clause| {
-        let (operator, version) = clause.split_at(clause.find(|digit: char| digit.is_ascii_digit())?);
+        let (operator, version) =
+            clause.split_at(clause.find(|digit: char| digit.is_ascii_digit())?);
         Some(format!("python_full_version {operator} '{version}'"))
     });
     let markers = of_python

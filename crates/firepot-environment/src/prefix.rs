@@ -19,29 +19,46 @@ use crate::{PythonEnvironment, Requirements, site_packages};
 
 /// The files are taken as they lie, whatever installed them. `project` says what to skip, and
 /// which editable install is the application.
-pub fn pack_prefix(prefix: &Path, project: &Requirements, cache: &Cache) -> Result<PythonEnvironment> {
-    const WHAT_TO_PASS: &str = "pass the folder of a conda or virtual environment, which has bin/python";
-    let prefix = &prefix.canonicalize().with_context(|| format!("cannot find {}", prefix.display())).with_hint(WHAT_TO_PASS)?;
+pub fn pack_prefix(
+    prefix: &Path,
+    project: &Requirements,
+    cache: &Cache,
+) -> Result<PythonEnvironment> {
+    const WHAT_TO_PASS: &str =
+        "pass the folder of a conda or virtual environment, which has bin/python";
+    let prefix = &prefix
+        .canonicalize()
+        .with_context(|| format!("cannot find {}", prefix.display()))
+        .with_hint(WHAT_TO_PASS)?;
     let venv = read_text(&prefix.join("pyvenv.cfg")).ok();
     let has = |python: &u64| prefix.join(site_packages(*python)).is_dir();
     // conda links python3.1 to python3.10.
-    let Some(python) = (7..100).find(has).filter(|_| venv.is_some() || prefix.join("conda-meta").is_dir()) else {
+    let Some(python) =
+        (7..100).find(has).filter(|_| venv.is_some() || prefix.join("conda-meta").is_dir())
+    else {
         refuse!("{} is neither a conda nor a virtual environment", prefix.display(); "{WHAT_TO_PASS}");
     };
-    if venv.as_ref().is_some_and(|settings| settings.replace(' ', "").contains("include-system-site-packages=true")) {
+    if venv.as_ref().is_some_and(|settings| {
+        settings.replace(' ', "").contains("include-system-site-packages=true")
+    }) {
         refuse!("{} also uses the packages of the Python that it was made from", prefix.display(); "make it again without --system-site-packages");
     }
-    let system = System::own_linux().map_or(Ok(System::ThisMachine), |(platform, glibc)| System::linux(platform, glibc))?;
+    let system = System::own_linux()
+        .map_or(Ok(System::ThisMachine), |(platform, glibc)| System::linux(platform, glibc))?;
     let mut workshop = Workshop::new(system, python, cache);
     let mut packages = Vec::new();
     if venv.is_some() {
         // Its own interpreter is a link to this machine's.
         let portable = match system {
-            System::Linux { is_arm, glibc } => System::Linux { is_arm, glibc: glibc.min(System::USUAL_GLIBC) },
+            System::Linux { is_arm, glibc } => {
+                System::Linux { is_arm, glibc: glibc.min(System::USUAL_GLIBC) }
+            }
             other => other,
         };
         let workshop = Workshop::new(portable, python, cache);
-        packages = map_parallel(&plain_interpreter(portable, python, cache)?, |package| Package::of_conda(package, &[], &workshop))?;
+        packages = map_parallel(&plain_interpreter(portable, python, cache)?, |package| {
+            Package::of_conda(package, &[], &workshop)
+        })?;
     } else {
         workshop = workshop.with_interpreter(prefix.join("bin/python"));
     }
@@ -50,9 +67,13 @@ pub fn pack_prefix(prefix: &Path, project: &Requirements, cache: &Cache) -> Resu
     let site = format!("{}/", site_packages(python));
     let mut groups: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
     let files = list_files(prefix)?;
-    for file in files.iter().filter(|file| !left_out.contains(*file) && !file.contains("__pycache__/")) {
+    for file in
+        files.iter().filter(|file| !left_out.contains(*file) && !file.contains("__pycache__/"))
+    {
         let is_of_venv = ["pyvenv.cfg", ".gitignore", "lib64"].contains(&&**file)
-            || ["bin/python", "bin/activate", "bin/Activate", "bin/deactivate"].iter().any(|start| file.starts_with(start))
+            || ["bin/python", "bin/activate", "bin/Activate", "bin/deactivate"]
+                .iter()
+                .any(|start| file.starts_with(start))
             || file.contains("/_virtualenv.");
         if !(venv.is_some() && is_of_venv || file.starts_with("conda-meta/")) {
             let inside = file.strip_prefix(&site).unwrap_or(file);
@@ -60,7 +81,9 @@ pub fn pack_prefix(prefix: &Path, project: &Requirements, cache: &Cache) -> Resu
             groups.entry(&file[..end]).or_default().push(file);
         }
     }
-    let copied = map_parallel(&Vec::from_iter(groups), |(name, files)| copy_group(name, files, prefix, &workshop))?;
+    let copied = map_parallel(&Vec::from_iter(groups), |(name, files)| {
+        copy_group(name, files, prefix, &workshop)
+    })?;
     let has_own = |name: &str| copied.iter().any(|package| package.name == format!("{site}{name}"));
     packages.retain(|package| package.name != "setuptools" || !has_own("setuptools"));
     packages.extend(copied);
@@ -70,7 +93,11 @@ pub fn pack_prefix(prefix: &Path, project: &Requirements, cache: &Cache) -> Resu
 }
 
 /// The files of packages that stay behind or are editable, and the editable ones to build instead.
-fn survey(prefix: &Path, python: u64, project: &Requirements) -> Result<(HashSet<String>, Vec<Pin>)> {
+fn survey(
+    prefix: &Path,
+    python: u64,
+    project: &Requirements,
+) -> Result<(HashSet<String>, Vec<Pin>)> {
     let site = site_packages(python);
     let (mut left_out, mut editables) = (HashSet::new(), Vec::new());
     for path in list_folder(&prefix.join(&site)) {
@@ -78,24 +105,43 @@ fn survey(prefix: &Path, python: u64, project: &Requirements) -> Result<(HashSet
         if entry.ends_with(".egg-link") {
             refuse!("{} points outside the environment", path.display(); "install that package again with a current pip");
         }
-        let Some(stem) = entry.strip_suffix(".dist-info").or(entry.strip_suffix(".egg-info")) else { continue };
+        let Some(stem) = entry.strip_suffix(".dist-info").or(entry.strip_suffix(".egg-info"))
+        else {
+            continue;
+        };
         let name = normalize(stem.split('-').next().unwrap_or(stem));
         let source = editable_source(&path);
         if source.is_none() && project.ships(&name) {
             continue;
         }
         let record = read_text(&path.join("RECORD")).unwrap_or_default();
-        for file in record.lines().filter_map(|line| line.rsplitn(3, ',').last()).map(|file| file.trim_matches('"')) {
-            left_out.insert(file.strip_prefix("../../../").map_or_else(|| format!("{site}/{file}"), String::from));
+        for file in record
+            .lines()
+            .filter_map(|line| line.rsplitn(3, ',').last())
+            .map(|file| file.trim_matches('"'))
+        {
+            left_out.insert(
+                file.strip_prefix("../../../")
+                    .map_or_else(|| format!("{site}/{file}"), String::from),
+            );
         }
         // What conda installed may have no RECORD.
-        for folder in [&*entry, &name].into_iter().filter(|folder| record.is_empty() && prefix.join(&site).join(folder).is_dir()) {
+        for folder in [&*entry, &name]
+            .into_iter()
+            .filter(|folder| record.is_empty() && prefix.join(&site).join(folder).is_dir())
+        {
             let inside = list_files(&prefix.join(&site).join(folder))?;
             left_out.extend(inside.iter().map(|file| format!("{site}/{folder}/{file}")));
         }
         match source.filter(|_| project.ships(&name)) {
-            Some(source) if source == project.root => note(format!("leaving out {name}, which is the application itself")),
-            Some(source) => editables.push(Pin { name, path: Some(source.display().to_string()), ..Pin::default() }),
+            Some(source) if source == project.root => {
+                note(format!("leaving out {name}, which is the application itself"))
+            }
+            Some(source) => editables.push(Pin {
+                name,
+                path: Some(source.display().to_string()),
+                ..Pin::default()
+            }),
             None => {}
         }
     }
@@ -103,8 +149,10 @@ fn survey(prefix: &Path, python: u64, project: &Requirements) -> Result<(HashSet
 }
 
 fn editable_source(dist_info: &Path) -> Option<PathBuf> {
-    let origin: Value = serde_json::from_str(&read_text(&dist_info.join("direct_url.json")).ok()?).ok()?;
-    let url: Url = origin["url"].as_str().filter(|_| origin["dir_info"]["editable"] == true)?.parse().ok()?;
+    let origin: Value =
+        serde_json::from_str(&read_text(&dist_info.join("direct_url.json")).ok()?).ok()?;
+    let url: Url =
+        origin["url"].as_str().filter(|_| origin["dir_info"]["editable"] == true)?.parse().ok()?;
     url.to_file_path().ok().map(|path| path.canonicalize().unwrap_or(path))
 }
 
@@ -115,7 +163,12 @@ fn conda_variables(prefix: &Path) -> BTreeMap<String, String> {
     variables.and_then(serde_json::from_value).unwrap_or_default()
 }
 
-fn copy_group(name: &str, files: &[&String], prefix: &Path, workshop: &Workshop) -> Result<Package> {
+fn copy_group(
+    name: &str,
+    files: &[&String],
+    prefix: &Path,
+    workshop: &Workshop,
+) -> Result<Package> {
     let stamp = |file: &&String| {
         let path = prefix.join(file);
         let about = path.metadata().or_else(|_| path.symlink_metadata())?;
@@ -123,7 +176,10 @@ fn copy_group(name: &str, files: &[&String], prefix: &Path, workshop: &Workshop)
     };
     let identity = (prefix, files.iter().map(stamp).collect::<Result<Vec<_>>>()?);
     Package::make(name, &identity, workshop, |folder| {
-        files.iter().try_for_each(|file| copy(prefix, file, folder).with_context(|| format!("cannot copy {}", prefix.join(file).display())))
+        files.iter().try_for_each(|file| {
+            copy(prefix, file, folder)
+                .with_context(|| format!("cannot copy {}", prefix.join(file).display()))
+        })
     })
 }
 
@@ -134,7 +190,10 @@ fn copy(prefix: &Path, file: &str, folder: &Path) -> Result<()> {
     if source.is_symlink() {
         let Ok(real) = source.canonicalize() else { return Ok(()) };
         if let Ok(inside) = real.strip_prefix(prefix) {
-            return Ok(symlink(Path::new(&"../".repeat(file.matches('/').count())).join(inside), place)?);
+            return Ok(symlink(
+                Path::new(&"../".repeat(file.matches('/').count())).join(inside),
+                place,
+            )?);
         } else if real.is_dir() {
             return list_files(&real)?.iter().try_for_each(|inner| copy(&real, inner, &place));
         }

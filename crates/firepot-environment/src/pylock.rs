@@ -16,13 +16,18 @@ pub(crate) fn pins(lock: &Value, folder: &Path, extras: &[String]) -> Vec<Pin> {
         let marker = text(package, "marker").map(|marker| settle_marker(marker, extras, &groups));
         let path = text(package, "directory.path").or(text(package, "archive.path"));
         let url = remote_source(package);
-        let files = || tables(package.get("wheels")).chain(package.get("sdist")).chain(package.get("archive"));
+        let files = || {
+            tables(package.get("wheels")).chain(package.get("sdist")).chain(package.get("archive"))
+        };
         let hashes = files().filter_map(|file| text(file, "hashes.sha256"));
         let is_indexed = path.is_none() && url.is_none();
         Pin {
             name: normalize(text(package, "name").unwrap_or_default()),
             version: text(package, "version").map(String::from),
-            hashes: hashes.filter(|_| path.is_none()).map(|hash| format!("sha256:{hash}")).collect(),
+            hashes: hashes
+                .filter(|_| path.is_none())
+                .map(|hash| format!("sha256:{hash}"))
+                .collect(),
             path: path.map(|path| folder.join(path).display().to_string()),
             entry: package.as_table().filter(|_| is_indexed).map(|entry| files_of(entry, folder)),
             wheels: wheel_names(package),
@@ -41,7 +46,8 @@ pub(crate) fn write(packages: Vec<toml::Table>) -> String {
 /// Of a package in any kind of lock.
 pub(crate) fn wheel_names(package: &Value) -> Vec<String> {
     let files = tables(package.get("wheels").or(package.get("files")));
-    let places = files.filter_map(|file| ["name", "file", "url", "path"].iter().find_map(|key| text(file, key)));
+    let places = files
+        .filter_map(|file| ["name", "file", "url", "path"].iter().find_map(|key| text(file, key)));
     let names = places.filter_map(|place| place.rsplit('/').next());
     names.filter(|name| name.ends_with(".whl")).map(String::from).collect()
 }

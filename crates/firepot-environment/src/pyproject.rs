@@ -34,9 +34,13 @@ impl Requirements {
     /// The dependencies, with those of the chosen extras, that `[project]` spells out.
     pub(crate) fn listed_in(&self, project: &Value) -> Vec<String> {
         let optional = lookup(project, "project.optional-dependencies").and_then(Value::as_table);
-        let is_chosen = |name: &str| self.choices.extras.iter().any(|extra| normalize(extra) == normalize(name));
+        let is_chosen = |name: &str| {
+            self.choices.extras.iter().any(|extra| normalize(extra) == normalize(name))
+        };
         let chosen = optional.into_iter().flatten().filter(|(name, _)| is_chosen(name));
-        let lists = [lookup(project, "project.dependencies")].into_iter().chain(chosen.map(|(_, list)| Some(list)));
+        let lists = [lookup(project, "project.dependencies")]
+            .into_iter()
+            .chain(chosen.map(|(_, list)| Some(list)));
         lists.flat_map(strings).collect()
     }
 
@@ -67,8 +71,11 @@ impl Requirements {
         let indexes = Vec::from_iter(tables(lookup(project, "tool.uv.index")));
         self.has_own_index |= lookup(project, "tool.uv.index-url").is_some()
             || indexes.iter().any(|index| index.get("default") == Some(&true.into()));
-        for (name, source) in lookup(project, "tool.uv.sources").and_then(Value::as_table).into_iter().flatten() {
-            let named = tables(Some(source)).chain([source]).filter_map(|source| source.get("index"));
+        for (name, source) in
+            lookup(project, "tool.uv.sources").and_then(Value::as_table).into_iter().flatten()
+        {
+            let named =
+                tables(Some(source)).chain([source]).filter_map(|source| source.get("index"));
             for wanted in named {
                 let index = indexes.iter().find(|index| index.get("name") == Some(wanted));
                 let url = index.and_then(|index| text(index, "url")).map(String::from);
@@ -94,9 +101,13 @@ impl Requirements {
             let range = rest.rsplit(']').next().unwrap_or(rest).trim_matches([' ', '(', ')']);
             let range = range.parse::<VersionSpecifiers>().ok();
             let fits = |package: &&Value| {
-                let version = text(package, "version").and_then(|version| version.parse::<Version>().ok());
+                let version =
+                    text(package, "version").and_then(|version| version.parse::<Version>().ok());
                 text(package, "name").map(normalize).as_ref() == Some(&name)
-                    && range.as_ref().zip(version).is_none_or(|(range, version)| range.contains(&version))
+                    && range
+                        .as_ref()
+                        .zip(version)
+                        .is_none_or(|(range, version)| range.contains(&version))
             };
             if !packages.iter().any(fits) {
                 refuse!("{} is out of date: pyproject.toml needs {name}{rest}", self.source; "{relock}");

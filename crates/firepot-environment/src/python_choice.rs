@@ -10,18 +10,25 @@ pub(crate) fn best_python(pythons: &[u64], pins: &[Pin]) -> Option<u64> {
     for pin in pins {
         wheels.entry(&pin.name).or_default().extend(&pin.wheels);
     }
-    let lacking = |python: &u64| wheels.values().filter(|names| !names.iter().any(|name| fits(name, *python))).count();
+    let lacking = |python: &u64| {
+        wheels.values().filter(|names| !names.iter().any(|name| fits(name, *python))).count()
+    };
     pythons.iter().copied().min_by_key(lacking)
 }
 
 fn fits(wheel: &str, python: u64) -> bool {
     let mut tags = wheel.rsplit('-');
-    let (Some(platform), Some(abi), Some(interpreters)) = (tags.next(), tags.next(), tags.next()) else { return false };
-    let accepts = |tag: &str| match tag.strip_prefix("cp3").and_then(|minor| minor.parse::<u64>().ok()) {
-        Some(minor) => minor == python || abi == "abi3" && minor < python,
-        None => tag.starts_with("py3"),
+    let (Some(platform), Some(abi), Some(interpreters)) = (tags.next(), tags.next(), tags.next())
+    else {
+        return false;
     };
-    (platform.starts_with("any") || platform.contains("linux")) && interpreters.split('.').any(accepts)
+    let accepts =
+        |tag: &str| match tag.strip_prefix("cp3").and_then(|minor| minor.parse::<u64>().ok()) {
+            Some(minor) => minor == python || abi == "abi3" && minor < python,
+            None => tag.starts_with("py3"),
+        };
+    (platform.starts_with("any") || platform.contains("linux"))
+        && interpreters.split('.').any(accepts)
 }
 
 #[test]
@@ -32,7 +39,14 @@ fn the_newest_python_that_has_the_wheels_wins() {
         ..Pin::default()
     };
     let pins = [
-        pin("a", &["cp310-cp310-manylinux1_x86_64", "cp311-cp311-manylinux1_x86_64", "cp312-cp312-win32"]),
+        pin(
+            "a",
+            &[
+                "cp310-cp310-manylinux1_x86_64",
+                "cp311-cp311-manylinux1_x86_64",
+                "cp312-cp312-win32",
+            ],
+        ),
         pin("b", &["cp38-abi3-manylinux1_x86_64"]),
         pin("c", &["py2.py3-none-any"]),
         pin("only-source", &[]),

@@ -10,10 +10,13 @@ use regex::bytes::Regex;
 
 /// A first line that names a Python, or the three that installers write where the path is odd.
 static SHEBANG: LazyLock<Regex> = LazyLock::new(|| {
-    let through_shell = r"/bin/sh\n'''exec' [^\n]*python[^\n]*\n' '''|/bin/sh\n'''exec' [^\n]*python[^\n]*#'''";
-    Regex::new(&format!(r"\A#!(?:{through_shell}|(?-u:[^\n])*[/ ]python[\d.]*(?: [^\n]*)?)\n")).expect("valid")
+    let through_shell =
+        r"/bin/sh\n'''exec' [^\n]*python[^\n]*\n' '''|/bin/sh\n'''exec' [^\n]*python[^\n]*#'''";
+    Regex::new(&format!(r"\A#!(?:{through_shell}|(?-u:[^\n])*[/ ]python[\d.]*(?: [^\n]*)?)\n"))
+        .expect("valid")
 });
-const PYTHON_BESIDE: &str = "#!/bin/sh\n'''exec' \"$(dirname -- \"$(realpath -- \"$0\")\")/python\" \"$0\" \"$@\"\n' '''\n";
+const PYTHON_BESIDE: &str =
+    "#!/bin/sh\n'''exec' \"$(dirname -- \"$(realpath -- \"$0\")\")/python\" \"$0\" \"$@\"\n' '''\n";
 
 /// The time zones, headers and libraries that Python knows of are found through these values.
 const FOLLOW_PREFIX: &str = "
@@ -50,7 +53,8 @@ pub(crate) fn relocate(folder: &Path, files: &[String]) -> Result<()> {
             rewrite(&path, |bytes| SHEBANG.replace(bytes, python_beside).into_owned())?;
         } else if name == "RECORD" && parent.ends_with(".dist-info") {
             rewrite(&path, |bytes| record(&String::from_utf8_lossy(bytes)).into_bytes())?;
-        } else if name.starts_with("_sysconfigdata") && name.ends_with(".py") && !path.is_symlink() {
+        } else if name.starts_with("_sysconfigdata") && name.ends_with(".py") && !path.is_symlink()
+        {
             rewrite(&path, |bytes| [bytes, FOLLOW_PREFIX.as_bytes()].concat())?;
         }
     }

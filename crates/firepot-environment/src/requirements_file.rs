@@ -56,7 +56,9 @@ impl Requirements {
             let is_remote = value.contains("://") || value.starts_with('$');
             let below = Include { depth: how.depth + 1, ..how };
             match &found[1] {
-                "-r" | "--requirement" | "-c" | "--constraint" if is_remote => self.add_line(&line, how),
+                "-r" | "--requirement" | "-c" | "--constraint" if is_remote => {
+                    self.add_line(&line, how)
+                }
                 "-r" | "--requirement" => self.include(&folder.join(value), below)?,
                 "-c" | "--constraint" => {
                     self.include(&folder.join(value), Include { is_constraints: true, ..below })?
@@ -86,7 +88,8 @@ impl Requirements {
                 self.hashes.entry(name.clone()).or_default().insert(hash[1].to_owned());
             }
         }
-        (if how.is_constraints { &mut self.constraints } else { &mut self.lines }).push(requirement);
+        (if how.is_constraints { &mut self.constraints } else { &mut self.lines })
+            .push(requirement);
     }
 }
 
@@ -125,7 +128,8 @@ mod tests {
         let utf16 = "\u{feff}six<2 # old\r\n".encode_utf16().flat_map(u16::to_le_bytes);
         fs::create_dir(root.path().join("需求 a")).unwrap();
         fs::write(root.path().join("需求 a/limits.txt"), Vec::from_iter(utf16)).unwrap();
-        fs::write(root.path().join("需求 a/base.txt"), "-climits.txt\n-e lib\n-i https://a/#b").unwrap();
+        fs::write(root.path().join("需求 a/base.txt"), "-climits.txt\n-e lib\n-i https://a/#b")
+            .unwrap();
         let text = "-r '需求 a/base.txt'\r\nI_dna==3.7 \\\r\n  --hash=sha256:ab \\\r\n --hash sha256:cd\r\n # via x";
         let mut found = Requirements::default();
         found.add_requirements(text, root.path()).unwrap();

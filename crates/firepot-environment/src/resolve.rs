@@ -28,9 +28,12 @@ impl Requirements {
     /// Of all that decides a resolution which came to `pins`. The same on every machine.
     pub(crate) fn pypi_inputs(&self, given: &Given, pins: &[Pin], cache: &Cache) -> Result<String> {
         let text = Vec::from_iter(self.all_text().iter().map(|line| without_logins(line)));
-        let local = pins.iter().filter_map(|pin| pin.path.as_ref()).map(|path| self.root.join(path));
+        let local =
+            pins.iter().filter_map(|pin| pin.path.as_ref()).map(|path| self.root.join(path));
         let local = local.map(|path| match path.is_file() {
-            true => Ok(vec![cache.piece(firepot_content::Blob::from_file("", path)?)?.digest.to_string()]),
+            true => Ok(vec![
+                cache.piece(firepot_content::Blob::from_file("", path)?)?.digest.to_string(),
+            ]),
             false => Ok(own_description(&path)),
         });
         let inputs = (
@@ -43,7 +46,12 @@ impl Requirements {
     }
 
     /// What must be added to `given`. Of `preferred`, the versions stay where they can.
-    pub(crate) fn resolve(&self, given: &Given, preferred: &[Pin], workshop: &Workshop) -> Result<Vec<Pin>> {
+    pub(crate) fn resolve(
+        &self,
+        given: &Given,
+        preferred: &[Pin],
+        workshop: &Workshop,
+    ) -> Result<Vec<Pin>> {
         let Workshop { system, python, cache, .. } = *workshop;
         step(format!("resolving {} for Python 3.{python} on {system}", self.source));
         let scratch = cache.scratch()?;
@@ -59,7 +67,8 @@ impl Requirements {
         fs::write(&answer, pylock::write(versions.into_iter().map(entry).collect()))?;
 
         let stand_ins = write_stand_ins(given.present, &scratch.path().join("present"))?;
-        let mut compile = self.compile_command(scratch.path(), Some(stand_ins), given.locked, cache)?;
+        let mut compile =
+            self.compile_command(scratch.path(), Some(stand_ins), given.locked, cache)?;
         compile.args(platform_options(system)).arg("--python").arg(workshop.interpreter()?);
         output_of(compile.arg("--output-file").arg(&answer)).map_err(|error| {
             let hint = if error.to_string().contains("No solution") {
@@ -88,7 +97,12 @@ impl Requirements {
     pub(crate) fn named_packages(&self, oldest_python: u64, cache: &Cache) -> Result<Vec<Pin>> {
         let scratch = cache.scratch()?;
         let mut compile = self.compile_command(scratch.path(), None, &[], cache)?;
-        compile.args(["--no-deps", "--universal", "--format=pylock.toml", &format!("--python-version=3.{oldest_python}")]);
+        compile.args([
+            "--no-deps",
+            "--universal",
+            "--format=pylock.toml",
+            &format!("--python-version=3.{oldest_python}"),
+        ]);
         // Whatever goes wrong here is told better by the resolution that follows.
         let answer = output_of(&mut compile).unwrap_or_default();
         Ok(pylock::pins(&toml::from_str(&answer)?, &self.root, &[]))
@@ -96,14 +110,28 @@ impl Requirements {
 
     /// Without dev groups and the project itself.
     pub(crate) fn export_uv_lock(&self, lock: &Path, cache: &Cache) -> Result<Vec<Pin>> {
-        let key = Digest::of_key(&("uv export", &self.root, read_text(lock)?, own_description(&self.root), &self.choices.extras));
+        let key = Digest::of_key(&(
+            "uv export",
+            &self.root,
+            read_text(lock)?,
+            own_description(&self.root),
+            &self.choices.extras,
+        ));
         let answer: String = match cache.recall(&key) {
             Some(answer) => answer,
             None => {
-                let words = ["export", "--frozen", "--no-default-groups", "--no-emit-project", "--no-header", "--format=pylock.toml"];
+                let words = [
+                    "export",
+                    "--frozen",
+                    "--no-default-groups",
+                    "--no-emit-project",
+                    "--no-header",
+                    "--format=pylock.toml",
+                ];
                 let mut export = self.uv_command(&find_uv(cache)?, &words);
                 export.args(self.choices.extras.iter().map(|extra| format!("--extra={extra}")));
-                let answer = output_of(&mut export).with_context(|| format!("cannot read {}", lock.display()));
+                let answer = output_of(&mut export)
+                    .with_context(|| format!("cannot read {}", lock.display()));
                 let answer = answer.map_err(|error| error.hint("run `uv lock`"))?;
                 cache.remember(&key, &answer);
                 answer
@@ -112,14 +140,22 @@ impl Requirements {
         Ok(pylock::pins(&toml::from_str::<Value>(&answer)?, lock.parent().unwrap_or(lock), &[]))
     }
 
-    fn compile_command(&self, scratch: &Path, more: Option<String>, locked: &[Pin], cache: &Cache) -> Result<std::process::Command> {
+    fn compile_command(
+        &self,
+        scratch: &Path,
+        more: Option<String>,
+        locked: &[Pin],
+        cache: &Cache,
+    ) -> Result<std::process::Command> {
         let mut command = self.uv_command(&find_uv(cache)?, &["pip", "compile", "--no-header"]);
         let list = scratch.join("requirements.txt");
         self.write_list(&list, &Vec::from_iter(self.lines.iter().cloned().chain(more)), &[])?;
         command.arg(list).args(self.allows_prereleases.then_some("--prerelease=allow"));
         let mut lines = Vec::from_iter(&self.lines);
         if let Some((path, listed)) = &self.described_in {
-            command.arg(path).args(self.choices.extras.iter().map(|extra| format!("--extra={extra}")));
+            command
+                .arg(path)
+                .args(self.choices.extras.iter().map(|extra| format!("--extra={extra}")));
             lines.extend(listed);
         }
         let fixed = locked.iter().filter_map(|pin| {
@@ -127,9 +163,19 @@ impl Requirements {
             Some(format!("{}=={}{conditions}", pin.name, pin.version.as_ref()?))
         });
         // To learn what pyspark needs, uv may have to download all of Spark.
-        let has_extras = lines.iter().filter_map(|line| split_name(line)).any(|(name, rest)| name == "pyspark" && rest.starts_with('['));
-        let excluded = SPARKS_OWN.into_iter().filter(|_| !has_extras).map(String::from).chain(self.choices.skip.clone());
-        for (name, lines) in [("constraints", Vec::from_iter(fixed.chain(self.constraints.clone()))), ("excludes", excluded.collect())] {
+        let has_extras = lines
+            .iter()
+            .filter_map(|line| split_name(line))
+            .any(|(name, rest)| name == "pyspark" && rest.starts_with('['));
+        let excluded = SPARKS_OWN
+            .into_iter()
+            .filter(|_| !has_extras)
+            .map(String::from)
+            .chain(self.choices.skip.clone());
+        for (name, lines) in [
+            ("constraints", Vec::from_iter(fixed.chain(self.constraints.clone()))),
+            ("excludes", excluded.collect()),
+        ] {
             let path = scratch.join(format!("{name}.txt"));
             fs::write(&path, lines.join("\n"))?;
             command.arg(format!("--{name}")).arg(path);
@@ -140,7 +186,12 @@ impl Requirements {
     /// So that the lock holds in any checkout.
     fn path_from_root(&self, path: &Path) -> String {
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let (up, inside) = self.root.ancestors().enumerate().find_map(|(up, above)| Some((up, path.strip_prefix(above).ok()?))).unwrap_or((0, &path));
+        let (up, inside) = self
+            .root
+            .ancestors()
+            .enumerate()
+            .find_map(|(up, above)| Some((up, path.strip_prefix(above).ok()?)))
+            .unwrap_or((0, &path));
         let relative = format!("{}{}", "../".repeat(up), inside.display());
         if relative.is_empty() { ".".to_owned() } else { relative }
     }
@@ -148,7 +199,10 @@ impl Requirements {
 
 pub(crate) fn is_present(pin: &Pin, present: &[Distribution]) -> bool {
     let version = |text: &str| text.parse::<firepot_spark::Version>().ok();
-    let is_same = |found: &Distribution| found.name == pin.name && pin.version.as_deref().and_then(version) == version(&found.version);
+    let is_same = |found: &Distribution| {
+        found.name == pin.name
+            && pin.version.as_deref().and_then(version) == version(&found.version)
+    };
     pin.path.is_none() && pin.url.is_none() && present.iter().any(is_same)
 }
 
@@ -157,7 +211,8 @@ fn write_stand_ins(present: &[Distribution], folder: &Path) -> Result<String> {
     fs::create_dir(folder)?;
     for Distribution { name, version, .. } in present {
         let stem = format!("{}-{version}", name.replace('-', "_"));
-        let mut wheel = ZipBuilder::new(File::create(folder.join(format!("{stem}-py3-none-any.whl")))?);
+        let mut wheel =
+            ZipBuilder::new(File::create(folder.join(format!("{stem}-py3-none-any.whl")))?);
         let metadata = format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n");
         wheel.add_bytes(&format!("{stem}.dist-info/METADATA"), metadata.as_bytes())?;
         wheel.finish()?;

@@ -33,11 +33,19 @@ pub(crate) fn find_uv(cache: &Cache) -> Result<PathBuf> {
 fn is_recent(program: &Path, cache: &Cache) -> bool {
     let ask = || {
         let output = Command::new(program).arg("--version").output().ok()?;
-        let version: Version = String::from_utf8(output.stdout).ok()?.split_whitespace().nth(1)?.parse().ok()?;
+        let version: Version =
+            String::from_utf8(output.stdout).ok()?.split_whitespace().nth(1)?.parse().ok()?;
         Some(version >= Version::new(OLDEST))
     };
-    let key = Digest::of_key(&("uv is recent", OLDEST, SourceFile::at(program).ok().map(|file| file.fingerprint)));
-    cache.recall(&key).or_else(|| ask().inspect(|answer| cache.remember(&key, answer))).unwrap_or(false)
+    let key = Digest::of_key(&(
+        "uv is recent",
+        OLDEST,
+        SourceFile::at(program).ok().map(|file| file.fingerprint),
+    ));
+    cache
+        .recall(&key)
+        .or_else(|| ask().inspect(|answer| cache.remember(&key, answer)))
+        .unwrap_or(false)
 }
 
 /// `--python-platform`, which knows only some versions of glibc.
@@ -48,18 +56,24 @@ pub(crate) fn platform_options(system: System) -> Vec<String> {
         28..31 => 28,
         _ => glibc.min(40),
     };
-    vec![format!("--python-platform={}-manylinux_2_{known}", if is_arm { "aarch64" } else { "x86_64" })]
+    vec![format!(
+        "--python-platform={}-manylinux_2_{known}",
+        if is_arm { "aarch64" } else { "x86_64" }
+    )]
 }
 
 /// The program's stdout, or else the start and end of its complaint.
 pub(crate) fn output_of(command: &mut Command) -> Result<String> {
     let output = command.stdin(Stdio::null()).output();
-    let output = output.with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    let output =
+        output.with_context(|| format!("cannot start {}", command.get_program().display()))?;
     if output.status.success() {
         return Ok(String::from_utf8(output.stdout)?);
     }
     let complaint = without_logins(&String::from_utf8_lossy(&output.stderr));
-    let mut lines = Vec::from_iter(complaint.trim_start_matches("error: ").lines().filter(|line| !line.trim().is_empty()));
+    let mut lines = Vec::from_iter(
+        complaint.trim_start_matches("error: ").lines().filter(|line| !line.trim().is_empty()),
+    );
     if lines.len() > LINES_SHOWN {
         lines.splice(4..lines.len() - LINES_SHOWN + 4, ["  ..."]);
     }
@@ -70,12 +84,16 @@ impl Requirements {
     /// uv, in the project's folder so that it finds the project's settings.
     pub(crate) fn uv_command(&self, uv: &Path, words: &[&str]) -> Command {
         let (mut command, environment) = (Command::new(uv), Environment::of_process());
-        command.args(words).args(["--quiet", "--color=never", "--no-python-downloads"]).current_dir(&self.root);
+        command
+            .args(words)
+            .args(["--quiet", "--color=never", "--no-python-downloads"])
+            .current_dir(&self.root);
         for host in self.trusted_hosts.iter().chain(&pip_setting("trusted-host", &environment)) {
             command.arg(format!("--allow-insecure-host={host}"));
         }
         if environment.get("SSL_CERT_FILE").is_none() {
-            command.envs(pip_setting("cert", &environment).pop().map(|file| ("SSL_CERT_FILE", file)));
+            command
+                .envs(pip_setting("cert", &environment).pop().map(|file| ("SSL_CERT_FILE", file)));
             command.env("UV_SYSTEM_CERTS", "1");
         }
         command
@@ -83,9 +101,16 @@ impl Requirements {
 
     /// Writes `lines` as a requirements file that says where packages come from. A file, since a
     /// login must not stand in a process's arguments. `own_indexes` replace all others.
-    pub(crate) fn write_list(&self, path: &Path, lines: &[String], own_indexes: &[String]) -> Result<()> {
+    pub(crate) fn write_list(
+        &self,
+        path: &Path,
+        lines: &[String],
+        own_indexes: &[String],
+    ) -> Result<()> {
         let environment = Environment::of_process();
-        let option = |name: &str, values: &[String]| Vec::from_iter(values.iter().map(|value| format!("--{name} {value}")));
+        let option = |name: &str, values: &[String]| {
+            Vec::from_iter(values.iter().map(|value| format!("--{name} {value}")))
+        };
         let from_pip = |name: &str| pip_setting(name, &environment);
         let mut options = self.options.clone();
         if let Some((first, others)) = own_indexes.split_first() {
@@ -102,9 +127,11 @@ impl Requirements {
         if !has_index {
             options.extend(option("index-url", &from_pip("index-url")));
         }
-        let (urls, folders): (Vec<_>, Vec<_>) = from_pip("find-links").into_iter().partition(|place| place.contains("://"));
+        let (urls, folders): (Vec<_>, Vec<_>) =
+            from_pip("find-links").into_iter().partition(|place| place.contains("://"));
         options.extend(option("find-links", &urls));
-        let folders = folders.iter().map(|folder| self.root.join(folder)).filter(|folder| folder.exists());
+        let folders =
+            folders.iter().map(|folder| self.root.join(folder)).filter(|folder| folder.exists());
         for folder in self.wheel_folders.iter().cloned().chain(folders) {
             options.push(format!("--find-links {}", file_url(&folder)?));
         }
@@ -114,5 +141,7 @@ impl Requirements {
 
 /// A path that is safe on a line of a requirements file, whatever it holds.
 pub(crate) fn file_url(path: &Path) -> Result<Url> {
-    Url::from_file_path(path).ok().with_context(|| format!("{} is not an absolute path", path.display()))
+    Url::from_file_path(path)
+        .ok()
+        .with_context(|| format!("{} is not an absolute path", path.display()))
 }

@@ -9,26 +9,31 @@ use firepot_fetch::with_login;
 use firepot_report::{Hint, refuse};
 use ignore::WalkBuilder;
 
-use crate::{Requirements, pylock};
 use crate::package::Package;
 use crate::pin::Pin;
 use crate::uv::{file_url, output_of, platform_options};
 use crate::workshop::Workshop;
+use crate::{Requirements, pylock};
 
 impl Requirements {
     /// It has no files if its marker rules out the target.
     pub(crate) fn install(&self, pin: &Pin, workshop: &Workshop) -> Result<Package> {
         let local = pin.path.as_ref().map(|path| self.root.join(path));
         let content = local.as_ref().map(|path| digest_of_source(path, workshop.cache));
-        let content = content.transpose().with_context(|| format!("cannot install {}", pin.label()))?;
+        let content =
+            content.transpose().with_context(|| format!("cannot install {}", pin.label()))?;
         // Without hashes, the same version from elsewhere may be other bytes.
         let origin = (pin.hashes.is_empty() && local.is_none())
-            .then(|| anyhow::Ok((&self.options, &pin.entry, self.wheel_folder_digests(workshop.cache)?)))
+            .then(|| {
+                anyhow::Ok((&self.options, &pin.entry, self.wheel_folder_digests(workshop.cache)?))
+            })
             .transpose()?;
-        let build_options = Vec::from_iter(self.options.iter().filter(|option| option.contains("-binary")));
+        let build_options =
+            Vec::from_iter(self.options.iter().filter(|option| option.contains("-binary")));
         let identity = (Pin { path: None, ..pin.clone() }, content, origin, build_options);
         Package::make(&pin.name, &identity, workshop, |folder| {
-            self.run_install(pin, local.as_deref(), folder, workshop).map_err(|error| explain(error, pin, workshop))
+            self.run_install(pin, local.as_deref(), folder, workshop)
+                .map_err(|error| explain(error, pin, workshop))
         })
     }
 
@@ -37,8 +42,15 @@ impl Requirements {
         files.filter(|path| path.is_file()).map(|path| digest_of_source(&path, cache)).collect()
     }
 
-    fn run_install(&self, pin: &Pin, local: Option<&Path>, folder: &Path, workshop: &Workshop) -> Result<()> {
-        let (scratch, uv, python) = (workshop.cache.scratch()?, workshop.uv()?, workshop.interpreter()?);
+    fn run_install(
+        &self,
+        pin: &Pin,
+        local: Option<&Path>,
+        folder: &Path,
+        workshop: &Workshop,
+    ) -> Result<()> {
+        let (scratch, uv, python) =
+            (workshop.cache.scratch()?, workshop.uv()?, workshop.interpreter()?);
         let mut list = scratch.path().join("package.txt");
         if let Some(entry) = &pin.entry {
             let mut entry = entry.clone();
@@ -50,17 +62,33 @@ impl Requirements {
                 (Some(source), _) if source.is_dir() => {
                     // By way of an sdist, since a build in place keeps modules that were deleted.
                     let mut build = self.uv_command(&uv, &["build"]);
-                    output_of(build.arg(source).arg("--python").arg(&python).arg("--out-dir").arg(scratch.path()))?;
+                    output_of(
+                        build
+                            .arg(source)
+                            .arg("--python")
+                            .arg(&python)
+                            .arg("--out-dir")
+                            .arg(scratch.path()),
+                    )?;
                     format!(" @ {}", file_url(&built_wheel(scratch.path())?)?)
                 }
                 (Some(file), _) => format!(" @ {}", file_url(file)?),
                 (None, Some(url)) => format!(" @ {}", with_login(url, &self.all_text())),
-                (None, None) => format!("=={}", pin.version.as_deref().context("it has no version")?),
+                (None, None) => {
+                    format!("=={}", pin.version.as_deref().context("it has no version")?)
+                }
             };
             let indexes = self.indexes_of.get(&pin.name).cloned().unwrap_or_default();
-            self.write_list(&list, &[format!("{}{source}{}", pin.name, pin.conditions())], &indexes)?;
+            self.write_list(
+                &list,
+                &[format!("{}{source}{}", pin.name, pin.conditions())],
+                &indexes,
+            )?;
         }
-        let mut install = self.uv_command(&uv, &["pip", "install", "--no-deps", "--verify-hashes", "--link-mode=hardlink"]);
+        let mut install = self.uv_command(
+            &uv,
+            &["pip", "install", "--no-deps", "--verify-hashes", "--link-mode=hardlink"],
+        );
         install.args(platform_options(workshop.system)).arg("--python").arg(python);
         output_of(install.arg("--prefix").arg(folder).arg("--requirements").arg(list)).map(drop)
     }
@@ -78,12 +106,18 @@ fn built_wheel(folder: &Path) -> Result<PathBuf> {
 
 fn explain(error: anyhow::Error, pin: &Pin, workshop: &Workshop) -> anyhow::Error {
     let (said, name, Workshop { system, python, .. }) = (error.to_string(), &pin.name, workshop);
-    let skip = format!("if the job never imports it, add `skip = [\"{name}\"]` under [python] in firepot.toml");
-    let other_version = format!("pin a version that has a wheel for Python 3.{python} on {system}, or set another `python` or `glibc` under [runtime]");
+    let skip = format!(
+        "if the job never imports it, add `skip = [\"{name}\"]` under [python] in firepot.toml"
+    );
+    let other_version = format!(
+        "pin a version that has a wheel for Python 3.{python} on {system}, or set another `python` or `glibc` under [runtime]"
+    );
     let hint = if said.contains("Hash mismatch") {
         "the file is not the one that was pinned; if you trust it, correct the hash, or delete firepot.lock if it came from there".to_owned()
     } else if said.contains("is not compatible with the target") {
-        format!("this machine cannot compile for {system}, so build on one that can, or {other_version}\n{skip}")
+        format!(
+            "this machine cannot compile for {system}, so build on one that can, or {other_version}\n{skip}"
+        )
     } else if said.contains("Failed to build") || said.contains("Failed to download and build") {
         format!("install what its build needs, or {other_version}\n{skip}")
     } else {
@@ -108,7 +142,13 @@ fn digest_of_source(path: &Path, cache: &Cache) -> Result<Digest> {
     };
     let mut files = Vec::new();
     // A build may pack what git ignores, such as generated modules.
-    for entry in WalkBuilder::new(path).standard_filters(false).hidden(true).follow_links(true).filter_entry(is_source).build() {
+    for entry in WalkBuilder::new(path)
+        .standard_filters(false)
+        .hidden(true)
+        .follow_links(true)
+        .filter_entry(is_source)
+        .build()
+    {
         let file = entry?.into_path();
         if file.is_file() {
             files.push((file.strip_prefix(path)?.to_string_lossy().into_owned(), file));

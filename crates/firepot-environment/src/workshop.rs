@@ -24,7 +24,8 @@ impl<'a> Workshop<'a> {
     pub fn new(system: System, python: u64, cache: &'a Cache) -> Self {
         // Each package in use holds locks open, and macOS allows 256 files unless asked.
         let limit = getrlimit(Resource::Nofile);
-        let enough = limit.current.map(|current| current.max(limit.maximum.unwrap_or(u64::MAX).min(10_000)));
+        let enough =
+            limit.current.map(|current| current.max(limit.maximum.unwrap_or(u64::MAX).min(10_000)));
         let _ = setrlimit(Resource::Nofile, Rlimit { current: enough, ..limit });
         Self { cache, system, python, interpreter: Mutex::default() }
     }
@@ -47,14 +48,19 @@ impl<'a> Workshop<'a> {
     }
 
     fn install_interpreter(&self) -> Result<PathBuf> {
-        let own = System::own_linux().map(|(platform, glibc)| System::linux(platform, glibc.min(System::USUAL_GLIBC)));
+        let own = System::own_linux()
+            .map(|(platform, glibc)| System::linux(platform, glibc.min(System::USUAL_GLIBC)));
         let system = own.transpose()?.unwrap_or(System::ThisMachine);
-        let name = format!("builder-{}", Digest::of_key(&(system, self.python, env!("CARGO_PKG_VERSION"))));
+        let name = format!(
+            "builder-{}",
+            Digest::of_key(&(system, self.python, env!("CARGO_PKG_VERSION")))
+        );
         self.cache.entry(&name, |folder| {
             let place = self.cache.entry_path(&name);
             let prefix = CondaPrefix { system, python: self.python, place: &place, channels: &[] };
             let packages = plain_interpreter(system, self.python, self.cache)?;
-            let place = |package: &CondaPackage| package.place_in(Path::new(folder), &prefix, self.cache);
+            let place =
+                |package: &CondaPackage| package.place_in(Path::new(folder), &prefix, self.cache);
             map_parallel(&packages, place).map(drop)
         })
     }
@@ -64,11 +70,19 @@ impl<'a> Workshop<'a> {
 pub(crate) fn essentials(system: System) -> Vec<String> {
     // Wheels count on the system's C++ library, and Spark 3 on distutils, which setuptools has.
     let of_linux = matches!(system, System::Linux { .. }).then_some("libstdcxx");
-    ["setuptools", "tzdata", "ca-certificates"].into_iter().chain(of_linux).map(String::from).collect()
+    ["setuptools", "tzdata", "ca-certificates"]
+        .into_iter()
+        .chain(of_linux)
+        .map(String::from)
+        .collect()
 }
 
 /// The packages of conda-forge's Python, the same for one firepot release on any machine.
-pub(crate) fn plain_interpreter(system: System, python: u64, cache: &Cache) -> Result<Vec<CondaPackage>> {
+pub(crate) fn plain_interpreter(
+    system: System,
+    python: u64,
+    cache: &Cache,
+) -> Result<Vec<CondaPackage>> {
     // From 3.13 on there are also builds without the GIL, which take other wheels.
     let build = if python >= 13 { format!("*_cp3{python}") } else { "*_cpython".to_owned() };
     let specs = [vec![format!("python 3.{python}.* {build}")], essentials(system)].concat();
@@ -78,8 +92,11 @@ pub(crate) fn plain_interpreter(system: System, python: u64, cache: &Cache) -> R
     }
     step(format!("choosing Python 3.{python} for {system} from conda-forge"));
     let channels = [CONDA_FORGE.to_owned()];
-    let request = CondaRequest { specs: &specs, channels: &channels, system, preferred: &[], is_dated: true };
-    let packages = request.solve(cache).with_context(|| format!("cannot find Python 3.{python} for {system}"))?;
+    let request =
+        CondaRequest { specs: &specs, channels: &channels, system, preferred: &[], is_dated: true };
+    let packages = request
+        .solve(cache)
+        .with_context(|| format!("cannot find Python 3.{python} for {system}"))?;
     cache.remember(&key, &packages);
     Ok(packages)
 }

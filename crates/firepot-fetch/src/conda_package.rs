@@ -50,7 +50,9 @@ impl CondaPackage {
             link_package_sync(&unpacked, &Prefix::create(folder)?, Default::default(), options)?;
             anyhow::Ok(())
         };
-        place().with_context(|| format!("cannot install {} {} from {}", self.name, self.version, self.channel))
+        place().with_context(|| {
+            format!("cannot install {} {} from {}", self.name, self.version, self.channel)
+        })
     }
 
     fn unpacked(&self, channels: &[String], cache: &Cache) -> Result<PathBuf> {
@@ -60,8 +62,10 @@ impl CondaPackage {
             let given = channels.iter().find(|channel| without_logins(channel) == self.channel);
             let url = channel_url(given.unwrap_or(&self.channel))?.join(&self.file)?;
             let scratch = cache.scratch()?;
-            let archive = scratch.path().join(Path::new(&self.file).file_name().unwrap_or_default());
-            let save = |bytes: &mut dyn io::Read| Ok(io::copy(bytes, &mut File::create(&archive)?)?);
+            let archive =
+                scratch.path().join(Path::new(&self.file).file_name().unwrap_or_default());
+            let save =
+                |bytes: &mut dyn io::Read| Ok(io::copy(bytes, &mut File::create(&archive)?)?);
             download(&url, &Checksum::Sha256(self.sha256.clone()), save)?;
             rattler_package_streaming::fs::extract(&archive, folder)?;
             Ok(())

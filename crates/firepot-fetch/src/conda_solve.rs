@@ -43,7 +43,8 @@ impl CondaRequest<'_> {
                 file,
             })
         };
-        let mut packages = self.records(cache)?.into_iter().map(package).collect::<Result<Vec<_>>>()?;
+        let mut packages =
+            self.records(cache)?.into_iter().map(package).collect::<Result<Vec<_>>>()?;
         packages.sort_by(|left, right| left.name.cmp(&right.name));
         Ok(packages)
     }
@@ -51,8 +52,10 @@ impl CondaRequest<'_> {
     /// Each with its channel as the request names it.
     pub(crate) fn records(&self, cache: &Cache) -> Result<Vec<(String, RepoDataRecord)>> {
         install_tls();
-        let open = |name: &str| anyhow::Ok((name.to_owned(), Channel::from_url(channel_url(name)?)));
-        let mut channels = self.channels.iter().map(|name| open(name)).collect::<Result<Vec<_>>>()?;
+        let open =
+            |name: &str| anyhow::Ok((name.to_owned(), Channel::from_url(channel_url(name)?)));
+        let mut channels =
+            self.channels.iter().map(|name| open(name)).collect::<Result<Vec<_>>>()?;
         let mut specs = Vec::new();
         for text in self.specs {
             let (channel, rest) = text.rsplit_once("::").unzip();
@@ -75,7 +78,9 @@ impl CondaRequest<'_> {
         );
         let index = tokio::runtime::Runtime::new()?
             .block_on(async { query.recursive(true).await })
-            .map_err(|error| anyhow::anyhow!(without_logins(&format!("{:#}", anyhow::Error::new(error)))))
+            .map_err(|error| {
+                anyhow::anyhow!(without_logins(&format!("{:#}", anyhow::Error::new(error))))
+            })
             .with_hint("check the channels, the network, and the mirror in your .condarc")?
             .repodata;
         let is_preferred = |record: &&RepoDataRecord| {
@@ -96,8 +101,10 @@ impl CondaRequest<'_> {
             .with_hint("loosen that version, or ask for another Python or glibc under [runtime]")?;
         let named = |record: RepoDataRecord| {
             let url = without_logins(record.url.as_str());
-            let holds = |channel: &Channel| url.starts_with(&without_logins(channel.base_url.as_str()));
-            let (name, _) = channels.iter().find(|(_, channel)| holds(channel)).unwrap_or(&channels[0]);
+            let holds =
+                |channel: &Channel| url.starts_with(&without_logins(channel.base_url.as_str()));
+            let (name, _) =
+                channels.iter().find(|(_, channel)| holds(channel)).unwrap_or(&channels[0]);
             (name.clone(), record)
         };
         Ok(solved.records.into_iter().map(named).collect())

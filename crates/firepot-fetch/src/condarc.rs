@@ -86,7 +86,10 @@ mod tests {
             "channels:\n  - defaults\n  - https://mirror.example/conda/conda-forge/",
         ] {
             let settings: Condarc = serde_saphyr::from_str(yaml).unwrap();
-            assert_eq!(settings.mirror("conda-forge").unwrap(), "https://mirror.example/conda/conda-forge/");
+            assert_eq!(
+                settings.mirror("conda-forge").unwrap(),
+                "https://mirror.example/conda/conda-forge/"
+            );
         }
     }
 }

@@ -45,7 +45,8 @@ pub fn download<T>(
         }
         Ok(value)
     };
-    if url.scheme() == "file" && let Ok(path) = url.to_file_path()
+    if url.scheme() == "file"
+        && let Ok(path) = url.to_file_path()
     {
         let open = File::open(&path).map_err(anyhow::Error::from);
         return open

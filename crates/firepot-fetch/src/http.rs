@@ -85,7 +85,8 @@ pub(crate) fn get_with<T>(url: &Url, mut read: impl FnMut(Response) -> Result<T>
         }
         read(response)
     };
-    with_retries(attempt).with_context(|| format!("cannot download {}", without_logins(url.as_str())))
+    with_retries(attempt)
+        .with_context(|| format!("cannot download {}", without_logins(url.as_str())))
 }
 
 /// Repeats `attempt` while it fails with an [`HttpError`] that may pass.

@@ -39,5 +39,8 @@ fn a_login_is_taken_out_and_put_back() {
         assert!(!["TOKEN", "p@ss", "secret"].iter().any(|secret| bare.contains(secret)));
         assert_eq!(with_login(&bare, &[format!("name @ {url}")]), url);
     }
-    assert_eq!(with_login("http://a.example/", &["https://me:x@a.example".into()]), "http://a.example/");
+    assert_eq!(
+        with_login("http://a.example/", &["https://me:x@a.example".into()]),
+        "http://a.example/"
+    );
 }

@@ -68,7 +68,8 @@ fn setting_in(ini: &str, name: &str) -> Option<String> {
 
 #[test]
 fn a_setting_may_go_on_over_lines() {
-    let ini = "[global]\r\nextra_index_url =\r\n  https://a\r\n  https://b\r\nindex-url = https://c";
+    let ini =
+        "[global]\r\nextra_index_url =\r\n  https://a\r\n  https://b\r\nindex-url = https://c";
     assert_eq!(setting_in(ini, "extra-index-url").unwrap(), "  https://a  https://b");
     assert_eq!(setting_in(ini, "index-url").unwrap(), " https://c");
 }

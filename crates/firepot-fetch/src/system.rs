@@ -49,7 +49,9 @@ impl System {
         match self {
             Self::Linux { is_arm: true, .. } => Ok(Subdir::LinuxAarch64),
             Self::Linux { .. } => Ok(Subdir::Linux64),
-            Self::ThisMachine => Subdir::current().context("conda has no packages for this machine"),
+            Self::ThisMachine => {
+                Subdir::current().context("conda has no packages for this machine")
+            }
         }
     }
 

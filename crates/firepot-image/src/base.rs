@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use firepot_content::{Cache, Digest, map_parallel};
+use firepot_environment::Contents;
 use firepot_report::refuse;
 use firepot_runtime::probe;
 use firepot_spark::Runtime;
@@ -13,10 +14,14 @@ use serde_json::Value;
 use crate::Registries;
 use crate::facts::Facts;
 use crate::oci::{Descriptor, Manifest, platform_name};
+use crate::runtime_tier::USUAL_PATH;
 use crate::source::Source;
+
+pub(crate) const ENVIRONMENT_LABEL: &str = "dev.firepot.python-environment";
 
 pub struct Base {
     pub name: String,
+    pub platform: String,
     pub(crate) source: Source,
     pub(crate) digest: Digest,
     pub(crate) layers: Vec<Descriptor>,
@@ -61,6 +66,7 @@ impl Base {
         })?);
         Ok(Self {
             name: name.to_owned(),
+            platform: platform.to_owned(),
             source,
             digest: Digest::of(text),
             layers: manifest.layers,
@@ -72,6 +78,24 @@ impl Base {
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         let variables = self.config["config"]["Env"].as_array()?.iter().filter_map(Value::as_str);
         variables.filter_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')).next_back()
+    }
+
+    /// The Python environment that firepot put there.
+    pub fn environment(&self) -> Option<Contents> {
+        serde_json::from_str(self.config["config"]["Labels"][ENVIRONMENT_LABEL].as_str()?).ok()
+    }
+
+    /// The minor version of its own Python 3.
+    pub fn python(&self) -> Option<u64> {
+        self.facts.python_minor(self.variable("PATH").unwrap_or(USUAL_PATH))
+    }
+
+    /// The minor version that its glibc has at least.
+    pub fn glibc(&self) -> Result<u64> {
+        let Some(minor) = self.facts.glibc() else {
+            refuse!("{} has no glibc, which Python packages need", self.name; "use a base such as {}", crate::DEFAULT_BASE);
+        };
+        Ok(minor)
     }
 
     /// The Spark in the image; `None` for a plain OS image.

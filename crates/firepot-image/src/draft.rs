@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use firepot_content::{Blob, Effort, Member, is_credentials_file};
+use firepot_content::{Blob, Effort, Member, SegmentedTar, is_credentials_file};
 use firepot_report::refuse;
 use serde_json::{Value, json};
 
@@ -14,14 +14,19 @@ use crate::facts::Facts;
 /// By absolute path in the image.
 pub(crate) type Files = BTreeMap<String, Member>;
 
+/// Named for what it holds.
+pub(crate) enum Layer {
+    Tar(Blob, Effort),
+    Packed(SegmentedTar),
+}
+
 pub(crate) struct Draft<'a> {
     pub base: &'a Base,
     /// The base's, with what later tiers need to know of earlier ones.
     pub facts: Facts,
     /// The `config` object of the image's configuration.
     pub settings: Value,
-    /// Each layer's tar, named for what it holds.
-    pub layers: Vec<(Blob, Effort)>,
+    pub layers: Vec<Layer>,
     variables: BTreeMap<String, String>,
 }
 
@@ -52,6 +57,11 @@ impl<'a> Draft<'a> {
             self.variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
     }
 
+    /// On `PATH`, with its links not followed.
+    pub fn find_program(&self, name: &str) -> Option<String> {
+        self.facts.find_program(self.variable("PATH")?, name)
+    }
+
     /// Puts entries at the head of a `:`-separated variable.
     pub fn prepend(&mut self, name: &str, entries: &[String]) {
         if !entries.is_empty() {
@@ -71,7 +81,7 @@ impl<'a> Draft<'a> {
             format!("{}/{name}", self.facts.resolve(folder))[1..].to_owned()
         };
         if !files.is_empty() {
-            self.layers.push((
+            self.layers.push(Layer::Tar(
                 Blob::tar_of(
                     name,
                     files.into_iter().map(|(path, member)| (place(path), member)).collect(),

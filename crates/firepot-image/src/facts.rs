@@ -157,8 +157,23 @@ impl Facts {
         self.entries.contains_key(&self.resolve(path))
     }
 
-    pub fn has_glibc(&self) -> bool {
-        self.entries.keys().any(|path| path.ends_with("/libc.so.6"))
+    pub fn find_program(&self, search_path: &str, name: &str) -> Option<String> {
+        search_path.split(':').map(|folder| format!("{folder}/{name}")).find(|path| self.has(path))
+    }
+
+    /// The minor version that `python3` on that path has in its real name.
+    pub fn python_minor(&self, search_path: &str) -> Option<u64> {
+        let program = self.resolve(&self.find_program(search_path, "python3")?);
+        program.rsplit_once("python3.")?.1.parse().ok()
+    }
+
+    /// Its minor version, or a lower bound of it: from 2.34 on the file's name does not say.
+    pub fn glibc(&self) -> Option<u64> {
+        let library = self.resolve(self.entries.keys().find(|path| path.ends_with("/libc.so.6"))?);
+        let named = library
+            .rsplit_once("libc-2.")
+            .and_then(|(_, rest)| rest.strip_suffix(".so")?.parse().ok());
+        Some(named.unwrap_or(34))
     }
 
     pub fn read(&self, path: &str) -> Option<Vec<u8>> {

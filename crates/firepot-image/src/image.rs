@@ -4,18 +4,21 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use firepot_content::{Cache, Digest, FIXED_TIME, Piece, map_parallel};
+use firepot_environment::PythonEnvironment;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::draft::Draft;
+use crate::draft::{Draft, Layer};
 use crate::oci::{self, Descriptor, document};
 use crate::source::Source;
-use crate::{ApplicationTier, Base, PlatformTier, RuntimeTier};
+use crate::{ApplicationTier, Base, PlatformTier, RuntimeTier, environment_tier};
 
 /// What goes onto the base, bottom to top.
 pub struct Contents<'a> {
     pub runtime: RuntimeTier<'a>,
     pub platform: PlatformTier,
+    /// By platform.
+    pub environments: BTreeMap<String, PythonEnvironment>,
     pub application: Option<ApplicationTier>,
     pub labels: BTreeMap<String, String>,
     /// Seconds since 1970, from `SOURCE_DATE_EPOCH`.
@@ -94,14 +97,22 @@ fn build_variant(
     parts: &mut BTreeMap<Digest, Part>,
 ) -> Result<Variant> {
     let mut draft = Draft::on(base);
-    contents.runtime.add_to(&mut draft, cache)?;
+    let environment = contents.environments.get(&base.platform);
+    contents.runtime.add_to(&mut draft, environment.is_some(), cache)?;
+    environment.iter().for_each(|environment| environment_tier::announce(environment, &mut draft));
     contents.platform.add_to(&mut draft)?;
+    environment
+        .map(|environment| environment_tier::add(environment, &mut draft, cache))
+        .transpose()?;
     contents.application.iter().for_each(|application| application.add_to(&mut draft));
-    let made = map_parallel(&draft.layers, |(tar, effort)| {
-        let tar = cache.piece(tar.clone())?;
-        let mut packed = cache.gzipped(&tar, *effort, "layer")?;
-        packed.blob.name = tar.blob.name;
-        anyhow::Ok((tar.digest, packed))
+    let made = map_parallel(&draft.layers, |layer| match layer {
+        Layer::Packed(layer) => layer.digests(cache),
+        Layer::Tar(tar, effort) => {
+            let tar = cache.piece(tar.clone())?;
+            let mut packed = cache.gzipped(&tar, *effort, "layer")?;
+            packed.blob.name = tar.blob.name;
+            Ok((tar.digest, packed))
+        }
     })?;
 
     let created = Timestamp::from_second(contents.created.unwrap_or(FIXED_TIME as i64))

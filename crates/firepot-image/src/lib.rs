@@ -17,6 +17,7 @@ mod application_tier;
 mod archive;
 mod base;
 mod draft;
+mod environment_tier;
 mod facts;
 mod image;
 mod login;

@@ -14,11 +14,12 @@ use crate::trust_store;
 
 const JARS: &str = "/opt/firepot/platform";
 const HADOOP_CONF: &str = "/opt/firepot/hadoop-conf";
-const BUNDLES: [&str; 4] = [
+const BUNDLES: [&str; 5] = [
     "/etc/ssl/certs/ca-certificates.crt",
     "/etc/pki/tls/certs/ca-bundle.crt",
     "/opt/python/ssl/cacert.pem",
     "/opt/java/ssl/cacert.pem",
+    crate::environment_tier::CERTIFICATES,
 ];
 
 #[derive(Clone, Debug, Default)]

@@ -13,7 +13,7 @@ use crate::draft::{Draft, Files, text_file, tree};
 
 const SPARK_HOME: &str = "/opt/spark";
 const WORK_FOLDER: &str = "/opt/spark/work-dir";
-const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+pub(crate) const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// Of a conda prefix, what only builds, documents or records the installation.
 const UNUSED: [&str; 10] = [
     "conda-meta",
@@ -37,7 +37,12 @@ pub struct RuntimeTier<'a> {
 }
 
 impl RuntimeTier<'_> {
-    pub(crate) fn add_to(&self, draft: &mut Draft, cache: &Cache) -> Result<()> {
+    pub(crate) fn add_to(
+        &self,
+        draft: &mut Draft,
+        brings_python: bool,
+        cache: &Cache,
+    ) -> Result<()> {
         let (base, has_spark) = (&draft.base.name, draft.variable("SPARK_HOME").is_some());
         if !has_spark && !draft.facts.has("/bin/bash") {
             refuse!("{base} has no bash, which Spark's scripts need"; "use a base such as {}", crate::DEFAULT_BASE);
@@ -70,11 +75,13 @@ impl RuntimeTier<'_> {
                 draft.set("JAVA_HOME", format!("/opt/java{inner}"));
             }
         }
-        let own_python = on_path(draft, "python3")
-            .map(|path| path.rsplit_once("python3.").and_then(|(_, minor)| minor.parse().ok()));
-        if let Some(best) = self.python.first().filter(|_| {
-            !own_python.is_some_and(|minor| minor.is_none_or(|minor| self.python.contains(&minor)))
-        }) {
+        let own_python = draft
+            .find_program("python3")
+            .and(draft.variable("PATH"))
+            .map(|path| draft.facts.python_minor(path));
+        let fits =
+            own_python.is_some_and(|minor| minor.is_none_or(|minor| self.python.contains(&minor)));
+        if let Some(best) = self.python.first().filter(|_| !fits && !brings_python) {
             add_conda_package(draft, "python", &format!("3.{best}"), "/opt/python", cache)?;
         }
         if !has_spark {
@@ -150,7 +157,7 @@ fn add_conda_package(
     place: &str,
     cache: &Cache,
 ) -> Result<()> {
-    if !draft.facts.has_glibc() {
+    if draft.facts.glibc().is_none() {
         refuse!("{} has neither glibc nor a {package} that fits", draft.base.name; "use a base such as {}", crate::DEFAULT_BASE);
     }
     let prefix = install_for_image(package, version, draft.architecture(), place, cache)?;
@@ -166,17 +173,10 @@ fn add_conda_package(
     Ok(())
 }
 
-fn on_path(draft: &Draft, program: &str) -> Option<String> {
-    let mut paths = draft
-        .variable("PATH")?
-        .split(':')
-        .map(|folder| draft.facts.resolve(&format!("{folder}/{program}")));
-    paths.find(|path| draft.facts.has(path))
-}
-
 pub(crate) fn java_home(draft: &Draft) -> Option<String> {
-    draft
-        .variable("JAVA_HOME")
-        .map(String::from)
-        .or_else(|| Some(on_path(draft, "java")?.strip_suffix("/bin/java")?.to_owned()))
+    draft.variable("JAVA_HOME").map(String::from).or_else(|| {
+        Some(
+            draft.facts.resolve(&draft.find_program("java")?).strip_suffix("/bin/java")?.to_owned(),
+        )
+    })
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use firepot_report::refuse;
-use firepot_spark::{Environment, Location, Origin, Resource, Settings};
+use firepot_spark::{Environment, Location, Origin, Resource, Settings, Wanted};
 
 use crate::config_file::{
     Conf, ConfigFile, FILE_NAME, ImageTable, RuntimeTable, TargetTable, flatten,
@@ -84,6 +84,8 @@ impl Config {
             spark: own.spark.or(shared.spark),
             java: own.java.or(shared.java),
             python: own.python.or(shared.python),
+            platform: own.platform.or(shared.platform),
+            glibc: own.glibc.or(shared.glibc),
         };
         let (own, shared) = (target.image.clone(), file.image.clone());
         let image = ImageTable {
@@ -94,6 +96,17 @@ impl Config {
         };
         let connectors = [&file.connectors[..], &target.connectors].concat();
         Ok(Self { folder, file, runtime, image, connectors, settings, environment })
+    }
+
+    /// Settles the project's Python by `[runtime]`.
+    pub fn pin_python(&self, wanted: &mut Wanted) -> Result<()> {
+        if let Some(version) = &self.runtime.python {
+            wanted.python = Wanted::release(version).filter(|_| version.starts_with("3."));
+            if wanted.python.is_none() {
+                refuse!("`{version}` is not a Python version"; "write it as \"3.11\"");
+            }
+        }
+        Ok(())
     }
 
     /// The `files` and `archives` of every target, since one's secrets are not another's data.

@@ -43,6 +43,8 @@ pub(crate) struct RuntimeTable {
     pub spark: Option<String>,
     pub java: Option<String>,
     pub python: Option<String>,
+    pub platform: Option<String>,
+    pub glibc: Option<String>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -58,6 +60,7 @@ pub(crate) struct ImageTable {
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub(crate) struct PlatformTable {
     pub jars: Vec<String>,
+    pub requirements: Vec<String>,
     pub hadoop_conf: Option<String>,
     pub certificates: Vec<String>,
     pub timezone: Option<String>,
@@ -76,6 +79,20 @@ pub(crate) struct BuildToolTable {
 pub(crate) struct PythonTable {
     pub include: Vec<String>,
     pub exclude: Vec<String>,
+    pub environment: Option<bool>,
+    pub requirements: Option<Vec<String>>,
+    pub extras: Vec<String>,
+    pub skip: Vec<String>,
+    pub interpreter: Interpreter,
+}
+
+/// Whose Python an image's packages are for.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Interpreter {
+    #[default]
+    Own,
+    Base,
 }
 
 #[derive(Default, Deserialize)]

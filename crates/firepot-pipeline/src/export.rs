@@ -35,7 +35,10 @@ pub struct Exported {
 impl Firepot {
     pub fn build(&self, request: &Request, output: Option<&Path>) -> Result<Exported> {
         let mut prepared = self.prepare(request, Purpose::Files)?;
-        self.pack_python(&mut prepared)?;
+        if output.is_some() || prepared.submission.master != Master::Local {
+            self.pack_python(&mut prepared)?;
+        }
+        self.unpack_environment(&mut prepared, output.is_some())?;
         self.cache.sweep_if_due();
         let Some(folder) = output.map(std::path::absolute).transpose()? else {
             return Ok(Exported {
@@ -51,6 +54,7 @@ impl Firepot {
         let own = [&mut app.primary]
             .into_iter()
             .chain(&mut app.project_archive)
+            .chain(&mut app.environment_archive)
             .map(|resource| ("", resource));
         let mut files = Vec::new();
         for (place, resource) in own
@@ -72,6 +76,7 @@ impl Firepot {
         let manager =
             self.manager(&prepared.submission.settings, &prepared.submission.environment)?;
         self.pack_for_cluster(&mut prepared)?;
+        self.unpack_environment(&mut prepared, true)?;
         let submission = &mut prepared.submission;
         prepared.outcome.shipment += manager.publish(submission)?;
         if let Some(archive) = submission

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
+use firepot_environment::{Choices, Requirements};
 use firepot_image::{
     ApplicationTier, Base, Contents, DEFAULT_BASE, Image, PlatformTier, Reference, Registries,
     RuntimeTier,
 };
 use firepot_python::ROOT_VARIABLE;
 use firepot_report::{WithHint, refuse};
+use firepot_runtime::fitting_pythons;
 use firepot_spark::{
     Environment, Location, Resource, Runtime, Settings, Submission, Wanted, safe_file_name,
 };
@@ -75,30 +77,7 @@ impl Firepot {
             let (image, plan) = self.application_image(&mut prepared, false)?;
             (image, plan, prepared.folder, prepared.outcome)
         } else {
-            let (mut outcome, folder) =
-                (Outcome::begin(), request.path.canonicalize().context("cannot find the folder")?);
-            let config = Config::load(&[&folder], request.target.as_deref())?;
-            let (plan, mut wanted) =
-                (self.plan_image(request, &config, &config.settings)?, Wanted::default());
-            let runtime = self.choose_spark(&mut wanted, &config, &folder, Some(&plan))?;
-            let platform = if tier == Tier::Platform {
-                platform_tier(&config)?
-            } else {
-                PlatformTier::default()
-            };
-            // Other projects build on it, so it has a Python only if one is asked for.
-            let runtime =
-                runtime_tier(&runtime, &wanted, &config, config.runtime.python.is_some())?;
-            let contents = Contents {
-                runtime,
-                platform,
-                application: None,
-                labels: labels(&folder, None),
-                created: created(&config.environment)?,
-            };
-            let image = Image::build(&plan.bases, &contents, &self.cache)?;
-            outcome.end_phase(Phase::Build);
-            (image, plan, folder, outcome)
+            self.shared_image(request, tier)?
         };
         let own =
             safe_file_name(&name.file_name().unwrap_or_default().to_string_lossy()).to_lowercase();
@@ -114,6 +93,42 @@ impl Firepot {
         outcome.end_phase(Phase::Ship);
         self.cache.sweep_if_due();
         Ok(BuiltImage { reference, outcome })
+    }
+
+    /// An image with no application, and the folder that it is named after.
+    fn shared_image(
+        &self,
+        request: &Request,
+        tier: Tier,
+    ) -> Result<(Image, ImagePlan, PathBuf, Outcome)> {
+        let mut outcome = Outcome::begin();
+        let folder = request.path.canonicalize().context("cannot find the folder")?;
+        let config = Config::load(&[&folder], request.target.as_deref())?;
+        let (plan, mut wanted) =
+            (self.plan_image(request, &config, &config.settings)?, Wanted::default());
+        let spark = self.choose_spark(&mut wanted, &config, &folder, Some(&plan))?;
+        let mut contents = Contents {
+            // Other projects build on it, so it has a Python only if one is asked for.
+            runtime: runtime_tier(&spark, &wanted, &config, config.runtime.python.is_some())?,
+            platform: PlatformTier::default(),
+            environments: BTreeMap::new(),
+            application: None,
+            labels: labels(&folder, None),
+            created: created(&config.environment)?,
+        };
+        if tier == Tier::Platform {
+            contents.platform = platform_tier(&config)?;
+            let choices = Choices { files: Some(Vec::new()), ..config.python_choices() };
+            let shared = Requirements::read(&folder, None, &choices)?;
+            if !shared.is_empty() {
+                let pythons = fitting_pythons(&wanted, &spark)?;
+                contents.environments =
+                    self.image_environments(&shared, pythons, &plan.bases, &config)?;
+            }
+        }
+        let image = Image::build(&plan.bases, &contents, &self.cache)?;
+        outcome.end_phase(Phase::Build);
+        Ok((image, plan, folder, outcome))
     }
 
     pub(crate) fn plan_image(
@@ -158,6 +173,7 @@ impl Firepot {
         is_submitted: bool,
     ) -> Result<(Image, ImagePlan)> {
         let plan = prepared.image.take().context("no image was planned")?;
+        let environments = self.application_environments(prepared, &plan.bases)?;
         let submission = &mut prepared.submission;
         let project = prepared.python.as_ref().map(|project| {
             (
@@ -177,6 +193,7 @@ impl Firepot {
                 prepared.python.is_some(),
             )?,
             platform: platform_tier(&prepared.config)?,
+            environments,
             application: Some(application),
             labels: labels(&prepared.folder, prepared.outcome.app.as_ref().map(|app| &*app.main)),
             created: created(&submission.environment)?,
@@ -235,8 +252,7 @@ fn runtime_tier<'a>(
     config: &Config,
     needs_python: bool,
 ) -> Result<RuntimeTier<'a>> {
-    let python =
-        if needs_python { firepot_runtime::fitting_pythons(wanted, spark)? } else { Vec::new() };
+    let python = if needs_python { fitting_pythons(wanted, spark)? } else { Vec::new() };
     Ok(RuntimeTier { spark, java: java_versions(spark, wanted, config)?, python })
 }
 

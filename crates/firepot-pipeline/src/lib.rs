@@ -13,6 +13,7 @@
 mod cluster;
 mod config;
 mod config_file;
+mod environment;
 mod export;
 mod image;
 mod init;
@@ -21,19 +22,22 @@ mod packages;
 mod prepare;
 mod preview;
 mod project;
+mod python;
 mod run;
 mod shell;
 mod submit;
+mod systems;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
+pub use environment::{EnvironmentRequest, PackedEnvironment};
 pub use export::Exported;
 use firepot_content::Cache;
 pub use firepot_kubernetes::setup_manifest;
 use firepot_spark::Options;
 pub use image::{BuiltImage, Destination, ImageOptions, Tier};
-pub use outcome::{AppSummary, Outcome, Phase};
+pub use outcome::{AppSummary, EnvironmentSummary, Outcome, Phase};
 pub use preview::DryRun;
 pub use run::RunOptions;
 

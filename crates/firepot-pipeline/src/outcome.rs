@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::{Duration, Instant};
 
+use firepot_environment::PythonEnvironment;
 use firepot_python::PythonProject;
 use firepot_report::{bytes, count, duration};
 use firepot_spark::{RunState, Shipment, Submission};
@@ -29,6 +30,25 @@ pub struct AppSummary {
     pub libraries: Vec<String>,
     /// A Python project's files.
     pub files: Vec<String>,
+    pub environment: Option<EnvironmentSummary>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct EnvironmentSummary {
+    pub python: String,
+    pub system: String,
+    /// Each with its version.
+    pub packages: Vec<String>,
+}
+
+impl From<&PythonEnvironment> for EnvironmentSummary {
+    fn from(environment: &PythonEnvironment) -> Self {
+        Self {
+            python: format!("3.{}", environment.python),
+            system: environment.system.to_string(),
+            packages: environment.listing(),
+        }
+    }
 }
 
 impl AppSummary {
@@ -48,6 +68,7 @@ impl AppSummary {
                 .map(|library| library.name.clone())
                 .collect(),
             files: python.iter().flat_map(|project| project.files.iter().cloned()).collect(),
+            environment: None,
         }
     }
 }

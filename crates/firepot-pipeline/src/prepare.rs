@@ -4,23 +4,26 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use firepot_environment::{PythonEnvironment, Requirements};
 use firepot_jvm::{Split, split_jar};
 use firepot_python::PythonProject;
 use firepot_report::{note, refuse};
-use firepot_runtime::{check_target, find_java, find_python, find_spark};
-use firepot_spark::{
-    App, Location, Master, PYTHON_PROJECT_LINK, Resource, Runtime, Settings, Submission, Wanted,
-};
+use firepot_runtime::{check_target, find_java, find_spark};
+use firepot_spark::{App, Location, Master, Runtime, Settings, Submission, Wanted};
 
 use crate::config::Config;
 use crate::image::ImagePlan;
 use crate::outcome::{AppSummary, Outcome, Phase};
 use crate::project::Project;
-use crate::{Firepot, Request};
+use crate::{Firepot, Request, python};
 
 pub(crate) struct Prepared {
     pub submission: Submission,
     pub python: Option<PythonProject>,
+    /// What its environment is built from, if it gets one.
+    pub requirements: Option<Requirements>,
+    /// The last one built.
+    pub environment: Option<PythonEnvironment>,
     pub outcome: Outcome,
     pub folder: PathBuf,
     pub config: Config,
@@ -101,11 +104,15 @@ impl Firepot {
         if let Some(python) = &mut built.python {
             python.withhold(&run_files(&submission, &config, request));
         }
+        let of_project = |project| python::requirements(project, &submission, &config);
+        let requirements = built.python.as_ref().map(of_project).transpose()?.flatten();
         outcome.app = Some(AppSummary::of(built.main, &submission, built.python.as_ref()));
         outcome.end_phase(Phase::Build);
         Ok(Prepared {
             submission,
             python: built.python,
+            requirements,
+            environment: None,
             outcome,
             folder: project.folder,
             config,
@@ -122,12 +129,7 @@ impl Firepot {
         folder: &Path,
         image: Option<&ImagePlan>,
     ) -> Result<Runtime> {
-        if let Some(version) = &config.runtime.python {
-            wanted.python = Wanted::release(version).filter(|_| version.starts_with("3."));
-            if wanted.python.is_none() {
-                refuse!("`{version}` in firepot.toml is not a Python version"; "write it as \"3.11\"");
-            }
-        }
+        config.pin_python(wanted)?;
         let pinned = config.runtime.spark.as_deref();
         if let Some(base) = image.and_then(|plan| plan.bases.first())
             && let Some(runtime) = base.spark(&self.cache)?
@@ -162,38 +164,6 @@ impl Firepot {
         } else {
             self.pack_python(prepared)
         }
-    }
-
-    /// For executors that cannot see the project's folder.
-    pub(crate) fn pack_python(&self, prepared: &mut Prepared) -> Result<()> {
-        if let Some(project) = &prepared.python {
-            let location = Location::Made(project.archive(&self.cache)?);
-            prepared.submission.app.project_archive =
-                Some(Resource { location, alias: Some(PYTHON_PROJECT_LINK.to_owned()) });
-            prepared.outcome.end_phase(Phase::Build);
-        }
-        Ok(())
-    }
-
-    /// Chooses the Python for a driver on this machine, unless the user has.
-    pub(crate) fn choose_python(&self, prepared: &mut Prepared) -> Result<()> {
-        let Submission { settings, environment, runtime, master, .. } = &mut prepared.submission;
-        let is_chosen = ["spark.pyspark.python", "spark.pyspark.driver.python"]
-            .iter()
-            .any(|key| settings.get(key).is_some())
-            || ["PYSPARK_PYTHON", "PYSPARK_DRIVER_PYTHON"]
-                .iter()
-                .any(|name| environment.get(name).is_some());
-        if !is_chosen {
-            let python =
-                find_python(&prepared.wanted, runtime, &prepared.folder, environment, &self.cache)?;
-            // The nodes of a cluster have their own.
-            environment.set_path(
-                if *master == Master::Local { "PYSPARK_PYTHON" } else { "PYSPARK_DRIVER_PYTHON" },
-                &python,
-            );
-        }
-        Ok(())
     }
 
     /// The JVM for a driver or Spark's client on this machine.

@@ -35,6 +35,7 @@ impl Firepot {
         } else if prepared.submission.master != Master::Local {
             self.pack_python(&mut prepared)?;
         }
+        self.unpack_environment(&mut prepared, false)?;
         let submission = &prepared.submission;
         let mut preview =
             self.manager(&submission.settings, &submission.environment)?.preview(submission)?;

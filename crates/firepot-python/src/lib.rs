@@ -23,3 +23,4 @@ pub use launcher::ROOT_VARIABLE;
 pub use outputs::WriteLog;
 pub use project::{PythonProject, find_root, is_python_project};
 pub use selection::Selection;
+pub use wanted::wanted_by;

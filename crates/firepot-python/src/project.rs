@@ -12,14 +12,16 @@ use firepot_spark::Wanted;
 use crate::entry::Entry;
 use crate::imports::Sources;
 use crate::launcher::{self, ARCHIVE_NAME};
-use crate::{Selection, wanted};
+use crate::{Selection, wanted_by};
 
-const MARKERS: [&str; 7] = [
+const MARKERS: [&str; 9] = [
     "pyproject.toml",
     "setup.py",
     "setup.cfg",
     "requirements.txt",
     "environment.yml",
+    "environment.yaml",
+    "pylock.toml",
     "Pipfile",
     "firepot.toml",
 ];
@@ -103,7 +105,12 @@ impl PythonProject {
     }
 
     pub fn wanted(&self) -> Result<Wanted> {
-        wanted::read(&self.root, self.entry.file())
+        wanted_by(&self.root, self.script())
+    }
+
+    /// The entry point, if it is a file.
+    pub fn script(&self) -> Option<&str> {
+        self.entry.file()
     }
 
     /// The entry point, as `--main` takes it.

@@ -104,8 +104,8 @@ impl Selection {
 
     fn excluded(&self, root: &Path) -> Result<Gitignore> {
         let mut builder = GitignoreBuilder::new(root);
-        // firepot.toml may hold passwords, and the job has no use for it.
-        for pattern in ["*.py[co]", "*~", "firepot.toml"]
+        // firepot.toml may hold passwords, and the job has no use for it or for the lock.
+        for pattern in ["*.py[co]", "*~", "firepot.toml", "firepot.lock"]
             .into_iter()
             .chain(self.exclude.iter().map(String::as_str))
         {

@@ -17,7 +17,8 @@ static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
     .expect("valid")
 });
 
-pub(crate) fn read(root: &Path, script: Option<&str>) -> Result<Wanted> {
+/// `script` is the entry point, from `root`.
+pub fn wanted_by(root: &Path, script: Option<&str>) -> Result<Wanted> {
     let project = read_toml(&root.join("pyproject.toml"))?;
     let mut asks: Vec<(String, String)> = Vec::new();
     for name in ["uv.lock", "poetry.lock", "pylock.toml", "pdm.lock"] {

@@ -33,7 +33,7 @@ pub fn install_for_image(
             step(format!("fetching {package} {version} for linux/{architecture} from conda-forge"));
             let spec = format!("{package} {version}.*");
             let system = System::linux(&format!("linux/{architecture}"), System::USUAL_GLIBC)?;
- install_conda_package(&spec, system, folder, place.as_ref(), cache)
+            install_conda_package(&spec, system, folder, place.as_ref(), cache)
         },
     )
 }

@@ -26,5 +26,5 @@ pub use conda::install_for_image;
 pub use installed::installed_spark;
 pub use java::{find_java, own_java, release_version};
 pub use probe::probe;
-pub use python::{find_python, fitting_pythons};
+pub use python::{find_python, fitting_pythons, pythons_for_line};
 pub use spark::{check_target, find_spark};

@@ -57,13 +57,18 @@ pub fn find_python(
 
 /// The minor versions of Python 3 that both the project and this Spark allow, best first.
 pub fn fitting_pythons(wanted: &Wanted, runtime: &Runtime) -> Result<Vec<u64>> {
-    let supported = Runtime::python_minors(runtime.line);
+    pythons_for_line(wanted, runtime.line)
+}
+
+/// As [`fitting_pythons`], for Spark's major and minor version.
+pub fn pythons_for_line(wanted: &Wanted, line: (u64, u64)) -> Result<Vec<u64>> {
+    let supported = Runtime::python_minors(line);
     let minors: Vec<u64> =
         supported.clone().rev().filter(|minor| wanted.allows_python(*minor)).collect();
     if minors.is_empty() {
         refuse!(
-            "the project needs Python {}, but Spark {} supports 3.{} to 3.{}",
-            wanted.python.as_ref().map(ToString::to_string).unwrap_or_default(), runtime.version, supported.start(), supported.end();
+            "the project needs Python {}, but Spark {}.{} supports 3.{} to 3.{}",
+            wanted.python.as_ref().map(ToString::to_string).unwrap_or_default(), line.0, line.1, supported.start(), supported.end();
             "use another Spark, or change the project's Python version"
         );
     }

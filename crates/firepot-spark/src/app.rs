@@ -8,6 +8,9 @@ use crate::{Location, Resource};
 /// The folder, in each working folder, where a Python project is unpacked.
 pub const PYTHON_PROJECT_LINK: &str = "__firepot__";
 
+/// The same for its environment.
+pub const PYTHON_ENVIRONMENT_LINK: &str = "__firepot_env__";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Jvm,
@@ -47,6 +50,8 @@ pub struct App {
     pub libraries: Vec<Library>,
     /// A Python project, to be unpacked as [`PYTHON_PROJECT_LINK`].
     pub project_archive: Option<Resource>,
+    /// Its interpreter and packages, to be unpacked as [`PYTHON_ENVIRONMENT_LINK`].
+    pub environment_archive: Option<Resource>,
     /// Archives of libraries, into which some of `jars` point.
     pub library_archives: Vec<Resource>,
     pub jars: Vec<Resource>,
@@ -66,6 +71,7 @@ impl App {
             args: Vec::new(),
             libraries: Vec::new(),
             project_archive: None,
+            environment_archive: None,
             library_archives: Vec::new(),
             jars: Vec::new(),
             py_files: Vec::new(),
@@ -112,17 +118,17 @@ impl App {
     /// The resources that are code, and so may outlive a run in a store.
     pub fn code(&mut self) -> impl Iterator<Item = &mut Resource> {
         let lists = self.jars.iter_mut().chain(&mut self.py_files).chain(&mut self.project_archive);
-        [&mut self.primary].into_iter().chain(lists).chain(&mut self.library_archives)
+        let archives = self.environment_archive.iter_mut().chain(&mut self.library_archives);
+        [&mut self.primary].into_iter().chain(lists).chain(archives)
     }
 
     /// Every archive to unpack in a working folder, firepot's own first.
     pub fn all_archives(&self) -> Vec<Resource> {
-        self.project_archive
-            .iter()
-            .chain(&self.library_archives)
-            .chain(&self.archives)
-            .cloned()
-            .collect()
+        self.own_archives().chain(&self.archives).cloned().collect()
+    }
+
+    pub fn own_archives(&self) -> impl Iterator<Item = &Resource> {
+        self.project_archive.iter().chain(&self.environment_archive).chain(&self.library_archives)
     }
 }
 

@@ -19,8 +19,8 @@ mod flags;
 mod grammar;
 mod manager;
 mod master;
-pub mod poetry;
-mod properties;
+mod poetry;
+pub mod properties;
 mod resource;
 mod run;
 mod runtime;
@@ -31,7 +31,9 @@ mod submit_line;
 mod url;
 mod values;
 
-pub use app::{App, Language, Library, PYTHON_PROJECT_LINK, safe_file_name};
+pub use app::{
+    App, Language, Library, PYTHON_ENVIRONMENT_LINK, PYTHON_PROJECT_LINK, safe_file_name,
+};
 pub use environment::Environment;
 pub use flags::{FLAGS, Flag, Options};
 pub use grammar::CommandLine;

@@ -99,6 +99,7 @@ pub(crate) fn split_for_client_driver<T>(
         .jars
         .iter_mut()
         .chain(&mut for_executors.library_archives)
+        .chain(&mut for_executors.environment_archive)
         .chain(&mut for_executors.project_archive);
     let outcome = store(lists.chain(spark.all()).collect())?;
 
@@ -109,6 +110,7 @@ pub(crate) fn split_for_client_driver<T>(
     let app = &mut submission.app;
     (app.library_archives, app.project_archive) =
         (for_executors.library_archives, for_executors.project_archive);
+    app.environment_archive = for_executors.environment_archive;
     app.list_libraries()?;
     for jar in app.jars.iter_mut().filter(|jar| !is_fetched_by_driver(jar)) {
         // As `local:`, Spark puts a jar on the driver's class path without uploading it.

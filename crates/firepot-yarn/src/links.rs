@@ -65,11 +65,7 @@ impl Links {
         for jar in &app.jars {
             links.add(jar, jar.link_name(), Role::Jar, false)?;
         }
-        let own_archives = app
-            .project_archive
-            .iter()
-            .chain(&app.library_archives)
-            .map(|archive| (archive, Role::Code, true));
+        let own_archives = app.own_archives().map(|archive| (archive, Role::Code, true));
         let files = app.files.iter().map(|file| (file, Role::RunFile, false));
         for (file, role, is_archive) in files
             .chain(own_archives)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use firepot_pipeline::{ImageOptions, Request};
+use firepot_pipeline::{EnvironmentRequest, ImageOptions, Request};
 
 use crate::spark_options::SparkOptions;
 
@@ -57,6 +57,11 @@ pub enum Command {
         #[command(flatten)]
         application: Application,
     },
+    /// Write a Python environment, interpreter included, as an archive that runs anywhere
+    #[command(
+        after_help = "Example:\n  firepot env -o env.tar.gz\n  spark-submit --archives env.tar.gz#env --conf spark.pyspark.python=./env/bin/python ..."
+    )]
+    Env(Environment),
     /// Build a layered OCI image, with no daemon, and print its reference
     #[command(
         after_help = "Example:\n  firepot image --base apache/spark:4.1.4 --push registry.example.com/etl"
@@ -178,6 +183,31 @@ pub struct Application {
 }
 
 #[derive(Args)]
+pub struct Environment {
+    /// A project folder, a script, or a requirements, conda or lock file
+    #[arg(default_value = ".")]
+    path: PathBuf,
+    /// The archive to write
+    #[arg(short, long, value_name = "FILE.tar.gz")]
+    output: PathBuf,
+    /// The version of Python, such as 3.11
+    #[arg(long, value_name = "VERSION")]
+    python: Option<String>,
+    /// linux/amd64 or linux/arm64
+    #[arg(long)]
+    platform: Option<String>,
+    /// The oldest glibc that it must run on; by default 2.28
+    #[arg(long, value_name = "VERSION")]
+    glibc: Option<String>,
+    /// Pack this conda or virtual environment instead of building one
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["python", "platform", "glibc"])]
+    prefix: Option<PathBuf>,
+    /// A [target.NAME] table of firepot.toml
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
+}
+
+#[derive(Args)]
 pub struct Cluster {
     /// A [target.NAME] table of firepot.toml
     #[arg(long, value_name = "NAME")]
@@ -205,6 +235,14 @@ impl From<Application> for Request {
         let ImageFlags { base, push, platform: platforms, force, plain_http } = image;
         let image = ImageOptions { base, push, platforms, force, plain_http };
         Self { rebuild, target, app_args, image, options: spark.0, ..project.into() }
+    }
+}
+
+impl From<Environment> for EnvironmentRequest {
+    fn from(
+        Environment { path, output, python, platform, glibc, prefix, target }: Environment,
+    ) -> Self {
+        Self { path, target, output, python, platform, glibc, prefix }
     }
 }
 

@@ -3,8 +3,10 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
-use firepot_pipeline::{Destination, Exported, Firepot, Outcome, RunOptions, Tier, setup_manifest};
-use firepot_report::WithHint;
+use firepot_pipeline::{
+    Destination, EnvironmentSummary, Exported, Firepot, Outcome, RunOptions, Tier, setup_manifest,
+};
+use firepot_report::{WithHint, bytes, count, step};
 use firepot_spark::{LogStream, RunStatus, Runs};
 use serde::Serialize;
 use serde_json::json;
@@ -60,6 +62,13 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
         ),
         Command::Ship { print, application } => {
             show_export("shipped", firepot.ship(&application.into())?, print)
+        }
+        Command::Env(request) => {
+            let packed = firepot.environment(&request.into())?;
+            let EnvironmentSummary { python, system, packages } = &packed.summary;
+            let (packages, size) = (count(packages.len(), "package"), bytes(packed.size));
+            step(format!("packed Python {python} and {packages} for {system} in {size}"));
+            show(json, &packed, || format!("{}\n", packed.path.display()))
         }
         Command::Image { output, load, tier, application } => {
             let tier = match tier {
