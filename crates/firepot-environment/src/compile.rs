@@ -15,10 +15,8 @@ const BATCH_BYTES: u64 = 400 << 10;
 
 /// Whether `file` is a module that a job might import. Tests are half of some packages' source.
 fn is_module(file: &str) -> bool {
-    file.starts_with("lib/python")
-        && file.ends_with(".py")
-        && !file.contains("/tests/")
-        && !file.contains("/idlelib/")
+    let is_test = file.contains("/tests/") && file.contains("/test_") || file.contains("/idlelib/");
+    file.starts_with("lib/python") && file.ends_with(".py") && !is_test
 }
 
 pub(crate) fn compile(folder: &Path, files: &[String], workshop: &Workshop) -> Result<()> {

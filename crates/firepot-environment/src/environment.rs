@@ -16,9 +16,17 @@ use crate::PLACE;
 use crate::package::Package;
 
 const ARCHIVE_NAME: &str = "firepot-environment.tar.gz";
-/// Of use only to people and to linkers.
-const NOT_SHIPPED: [&str; 6] =
-    ["man/", "share/man/", "share/doc/", "share/info/", "share/gtk-doc/", "etc/conda/test-files/"];
+/// Of use only to people and their terminals. YARN sets the mode of each file, one at a time.
+const NOT_SHIPPED: [&str; 8] = [
+    "man/",
+    "share/man/",
+    "share/doc/",
+    "share/info/",
+    "share/gtk-doc/",
+    "etc/conda/test-files/",
+    "share/terminfo/",
+    "lib/terminfo",
+];
 
 #[derive(Clone, Debug)]
 pub struct PythonEnvironment {

@@ -1,9 +1,12 @@
 //! Poetry projects, which uv reads as having no dependencies.
 
 use std::collections::BTreeMap;
+use std::env;
+use std::path::PathBuf;
 
 use anyhow::Result;
-use firepot_content::lookup;
+use firepot_content::{lookup, read_toml};
+use firepot_fetch::Url;
 use firepot_spark::from_poetry;
 use toml::Value;
 
@@ -19,7 +22,8 @@ impl Requirements {
             listed = self.poetry_dependencies(project);
         }
         for source in tables(lookup(project, "tool.poetry.source")) {
-            self.options.extend(text(source, "url").map(|url| format!("--extra-index-url {url}")));
+            self.options
+                .extend(index_url(source, "name").map(|url| format!("--extra-index-url {url}")));
         }
         let Some(lock) = lock else {
             self.lines.extend(listed);
@@ -31,8 +35,9 @@ impl Requirements {
         for package in &packages {
             let pin = self.poetry_pin(package, lock);
             let index =
-                text(package, "source.url").filter(|_| pin.url.is_none() && pin.path.is_none());
-            self.indexes_of.insert(pin.name.clone(), index.into_iter().map(String::from).collect());
+                package.get("source").filter(|source| text(source, "type") == Some("legacy"));
+            let index = index.and_then(|source| index_url(source, "reference"));
+            self.indexes_of.insert(pin.name.clone(), index.into_iter().collect());
             match package.get("groups") {
                 Some(groups) if strings(Some(groups)).contains(&"main".to_owned()) => {
                     self.locked.push(pin)
@@ -118,6 +123,27 @@ impl Requirements {
         }
         lines
     }
+}
+
+/// A source's URL, with the login that Poetry would use for the name under `name_key`.
+fn index_url(source: &Value, name_key: &str) -> Option<String> {
+    let (mut url, name) = (text(source, "url")?.parse::<Url>().ok()?, text(source, name_key)?);
+    let folder = env::var_os("POETRY_CONFIG_DIR")
+        .map(PathBuf::from)
+        .or_else(|| Some(dirs::config_dir()?.join("pypoetry")));
+    let saved = folder.and_then(|folder| read_toml(&folder.join("auth.toml")).ok()?);
+    let part = |part: &str| {
+        let variable =
+            format!("POETRY_HTTP_BASIC_{name}_{part}").replace(['-', '.'], "_").to_uppercase();
+        let saved = || text(saved.as_ref()?.get("http-basic")?.get(name)?, part).map(String::from);
+        env::var(variable).ok().or_else(saved).map(|text| text.replace('%', "%25"))
+    };
+    if let Some(user) = part("username") {
+        url.set_username(&user)
+            .and_then(|()| url.set_password(part("password").as_deref()))
+            .ok()?;
+    }
+    Some(url.into())
 }
 
 fn requirement(name: &str, case: &Value) -> String {

@@ -178,7 +178,8 @@ impl Requirements {
         ] {
             let path = scratch.join(format!("{name}.txt"));
             fs::write(&path, lines.join("\n"))?;
-            command.arg(format!("--{name}")).arg(path);
+            // As a path, uv would split it at spaces.
+            command.arg(format!("--{name}={}", file_url(&path)?));
         }
         Ok(command)
     }
@@ -215,6 +216,7 @@ fn write_stand_ins(present: &[Distribution], folder: &Path) -> Result<String> {
             ZipBuilder::new(File::create(folder.join(format!("{stem}-py3-none-any.whl")))?);
         let metadata = format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n");
         wheel.add_bytes(&format!("{stem}.dist-info/METADATA"), metadata.as_bytes())?;
+        wheel.add_bytes(&format!("{stem}.dist-info/RECORD"), b"")?;
         wheel.finish()?;
     }
     Ok(format!("--find-links {}", file_url(folder)?))

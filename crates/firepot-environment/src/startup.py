@@ -3,6 +3,7 @@
 import os
 import site
 import sys
+import time
 
 PREFIX = sys.prefix
 # The machine's own come first, since they include its owner's authorities.
@@ -13,6 +14,15 @@ CERTIFICATES = (
 )
 # The JVM was chosen for Spark, and the rest are the shell's own.
 NOT_FROM_SCRIPTS = ("JAVA_HOME", "PWD", "OLDPWD", "SHLVL", "_")
+
+
+def use_own_time_zones() -> None:
+    os.environ.setdefault("TZDIR", f"{PREFIX}/share/zoneinfo")
+    if "TZ" in os.environ:
+        # The C library has looked already, and looks again only if the name changes.
+        for name in ("UTC", os.environ["TZ"]):
+            os.environ["TZ"] = name
+            time.tzset()
 
 
 def run_activation_scripts(scripts: "list[str]") -> None:
@@ -35,7 +45,9 @@ def activate(variables: "dict[str, str]", scripts: "list[str]") -> None:
     for path in filter(os.path.isfile, CERTIFICATES):
         os.environ.setdefault("SSL_CERT_FILE", path)
     if not os.path.isdir("/usr/share/zoneinfo"):
-        os.environ.setdefault("TZDIR", f"{PREFIX}/share/zoneinfo")
+        use_own_time_zones()
+    terminals = f"{PREFIX}/share/terminfo:/etc/terminfo:/lib/terminfo:/usr/share/terminfo"
+    os.environ.setdefault("TERMINFO_DIRS", terminals)
     for name, value in variables.items():
         os.environ.setdefault(name, value)
     if scripts:

@@ -100,7 +100,7 @@ impl Requirements {
     }
 
     /// Writes `lines` as a requirements file that says where packages come from. A file, since a
-    /// login must not stand in a process's arguments. `own_indexes` replace all others.
+    /// login must not stand in a process's arguments. `own_indexes` are asked first.
     pub(crate) fn write_list(
         &self,
         path: &Path,
@@ -113,10 +113,9 @@ impl Requirements {
         };
         let from_pip = |name: &str| pip_setting(name, &environment);
         let mut options = self.options.clone();
-        if let Some((first, others)) = own_indexes.split_first() {
-            options.retain(|option| !option.contains("index-url"));
-            options.extend(option("extra-index-url", others));
-            options.push(format!("--extra-index-url {first}"));
+        if !own_indexes.is_empty() {
+            options.retain(|option| !option.starts_with("--extra-index-url"));
+            options.extend(option("extra-index-url", own_indexes));
         } else {
             options.extend(option("extra-index-url", &from_pip("extra-index-url")));
         }

@@ -1,7 +1,8 @@
 //! Having uv install one pinned package, from a wheel or from source.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use firepot_content::{Blob, Cache, Digest, list_folder};
@@ -59,20 +60,7 @@ impl Requirements {
             fs::write(&list, pylock::write(vec![entry]))?;
         } else {
             let source = match (local, &pin.url) {
-                (Some(source), _) if source.is_dir() => {
-                    // By way of an sdist, since a build in place keeps modules that were deleted.
-                    let mut build = self.uv_command(&uv, &["build"]);
-                    output_of(
-                        build
-                            .arg(source)
-                            .arg("--python")
-                            .arg(&python)
-                            .arg("--out-dir")
-                            .arg(scratch.path()),
-                    )?;
-                    format!(" @ {}", file_url(&built_wheel(scratch.path())?)?)
-                }
-                (Some(file), _) => format!(" @ {}", file_url(file)?),
+                (Some(path), _) => format!(" @ {}", file_url(path)?),
                 (None, Some(url)) => format!(" @ {}", with_login(url, &self.all_text())),
                 (None, None) => {
                     format!("=={}", pin.version.as_deref().context("it has no version")?)
@@ -90,6 +78,9 @@ impl Requirements {
             &["pip", "install", "--no-deps", "--verify-hashes", "--link-mode=hardlink"],
         );
         install.args(platform_options(workshop.system)).arg("--python").arg(python);
+        if local.is_some_and(Path::is_dir) {
+            build_elsewhere(&mut install, &pin.name, scratch.path())?;
+        }
         output_of(install.arg("--prefix").arg(folder).arg("--requirements").arg(list)).map(drop)
     }
 
@@ -99,9 +90,16 @@ impl Requirements {
     }
 }
 
-fn built_wheel(folder: &Path) -> Result<PathBuf> {
-    let mut files = list_folder(folder).into_iter();
-    files.find(|path| path.extension() == Some("whl".as_ref())).context("its build wrote no wheel")
+/// setuptools would build in the package's own folder, and keep modules there that were deleted.
+fn build_elsewhere(install: &mut Command, name: &str, scratch: &Path) -> Result<()> {
+    let (settings, place) =
+        (scratch.join("setup.cfg"), scratch.display().to_string().replace('%', "%%"));
+    fs::write(
+        &settings,
+        format!("[build]\nbuild_base = {place}/build\n[egg_info]\negg_base = {place}\n"),
+    )?;
+    install.env("DIST_EXTRA_CONFIG", settings).arg(format!("--reinstall-package={name}"));
+    Ok(())
 }
 
 fn explain(error: anyhow::Error, pin: &Pin, workshop: &Workshop) -> anyhow::Error {

@@ -70,7 +70,17 @@ impl CondaRequest<'_> {
             }
             specs.push(spec);
         }
-        let folder = cache.entry("conda-index", |_| Ok(()))?;
+        // rattler notes each index's URL beside it, login and all.
+        let has_login = |url: &str| without_logins(url) != url;
+        let scratch = channels
+            .iter()
+            .any(|(_, channel)| has_login(channel.base_url.as_str()))
+            .then(|| cache.scratch())
+            .transpose()?;
+        let folder = match &scratch {
+            Some(scratch) => scratch.path().to_owned(),
+            None => cache.entry("conda-index", |_| Ok(()))?,
+        };
         let query = Gateway::builder().with_cache_dir(folder).finish().query(
             channels.iter().map(|(_, channel)| channel.clone()),
             [self.system.subdir()?, Subdir::NoArch],

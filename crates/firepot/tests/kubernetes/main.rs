@@ -4,6 +4,7 @@
 mod common;
 mod connections;
 mod differential;
+mod environments;
 mod images;
 mod packages;
 mod pods;

@@ -4,6 +4,7 @@ mod builds;
 #[path = "../common/mod.rs"]
 mod common;
 mod differential;
+mod environments;
 mod examples;
 mod failures;
 mod maven;
