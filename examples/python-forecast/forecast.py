@@ -7,18 +7,19 @@ import pandas as pd
 import requests
 from pyspark.sql import SparkSession
 from pyspark.sql.functions import pandas_udf
+from pyspark.sql.types import DoubleType, StringType
 from sklearn.linear_model import LinearRegression
 
 SALES = {"Lima & Cusco": [10, 12, 14, 16], "Oslo": [9, 8, 7, 6]}
 
 
-@pandas_udf("double")
+@pandas_udf(DoubleType())
 def next_day(days: pd.Series, sales: pd.Series) -> float:
     model = LinearRegression().fit(days.to_numpy().reshape(-1, 1), sales)
     return float(model.predict(np.array([[days.max() + 1]]))[0])
 
 
-@pandas_udf("string")
+@pandas_udf(StringType())
 def link(shops: pd.Series) -> pd.Series:
     def url(shop: str) -> object:
         return requests.Request("GET", "https://shop.example", params={"q": shop}).prepare().url
