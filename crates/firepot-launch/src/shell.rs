@@ -59,7 +59,7 @@ fn pyspark(
     let scratch = cache.scratch()?;
     let address_file = scratch.path().join("gateway");
     let mut jvm = shell_jvm(java_home, submission, "pyspark-shell")?;
-    // It ends when its stdin does. In a group of its own, Ctrl-C cancels a job and not the JVM.
+    // It ends when its stdin does. In a group of its own, it does not get the user's Ctrl-C.
     jvm.command
         .env("_PYSPARK_DRIVER_CONN_INFO_PATH", &address_file)
         .stdin(Stdio::piped())

@@ -6,52 +6,59 @@ use anyhow::{Error, anyhow};
 use firepot_report::Hint;
 use regex::Regex;
 
-use crate::{IVY_SETTINGS_KEY, Wish, without_logins};
+use crate::{IVY_HOME_KEY, IVY_SETTINGS_KEY, Wish, without_logins};
 
 const MOST_LINES: usize = 8;
 
 pub(crate) fn explain(log: &str, wish: &Wish) -> Error {
     let log = without_logins(log);
-    let matches = |pattern: &str, template: &str| {
-        let (mut seen, pattern) = (BTreeSet::new(), Regex::new(pattern).expect("valid"));
-        let found = pattern.find_iter(&log).map(|found| pattern.replace(found.as_str(), template));
-        found.filter(|text| seen.insert(text.clone())).take(MOST_LINES).collect::<Vec<_>>()
-    };
     let missing = matches(
+        &log,
         r"(?:unresolved dependency|download failed): ([^#\s]+)#([^;\s]+);([^:!\s]+)",
         "$1:$2:$3",
     );
     if missing.is_empty() {
-        let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
-        let start = lines.iter().position(|line| line.starts_with("failed: "));
-        let last = &lines[start.unwrap_or(0).max(lines.len().saturating_sub(MOST_LINES))..];
-        return anyhow!("{}", last.join("\n").replace("failed: ", ""))
+        return anyhow!(complaint(&log))
             .context(format!("Spark cannot resolve {}", wish.coordinates.join(", ")))
-            .hint(format!("check --repositories, spark.jars.ivy and {IVY_SETTINGS_KEY}"));
+            .hint(format!("check --repositories, {IVY_HOME_KEY} and {IVY_SETTINGS_KEY}"));
     }
-    let refused = matches(r"(?i)(?:SERVER|CLIENT) (?:access )?ERROR:? (.*)", "$1");
-    let (details, hint) = if !refused.is_empty() {
-        let hint = "if the coordinate is right, check the network; a proxy goes in SPARK_SUBMIT_OPTS as -Dhttps.proxyHost, a login or a mirror in";
-        (refused, format!("{hint} {IVY_SETTINGS_KEY}"))
+    let refusals = matches(&log, r"(?i)(?:SERVER|CLIENT) (?:access )?ERROR:? (.*)", "$1");
+    let places = matches(&log, r"(?m)^\t  (\S.*\.(?:pom|xml))$", "tried $1");
+    let (details, hint) = if !refusals.is_empty() {
+        (refusals, "check the network; a proxy goes in SPARK_SUBMIT_OPTS, as -Dhttps.proxyHost")
+    } else if missing.iter().any(|name| wish.coordinates.contains(name)) {
+        (
+            places,
+            "check the name, the Scala suffix and the version, or add its repository with --repositories",
+        )
     } else {
-        let tried = matches(r"(?m)^\t  (\S.*\.(?:pom|xml|jar))$", "tried $1");
-        let tried = tried.into_iter().filter(|line| !line.ends_with(".jar")).collect();
-        let hint = match missing.iter().any(|found| wish.coordinates.iter().any(|own| own == found))
-        {
-            true => {
-                "check the name, the Scala suffix and the version, or add its repository with --repositories"
-            }
-            false => {
-                "another package needs it; add its repository with --repositories, or leave it out with --exclude-packages"
-            }
-        };
-        (tried, hint.to_owned())
+        (
+            places,
+            "another package needs it; add its repository with --repositories, or leave it out with --exclude-packages",
+        )
     };
     let headline = format!("cannot find the package {}", missing.join(", "));
-    if details.is_empty() {
-        anyhow!(headline)
-    } else {
-        anyhow!(details.join("\n")).context(headline)
-    }
-    .hint(hint)
+    let error = match details.is_empty() {
+        true => anyhow!(headline),
+        false => anyhow!(details.join("\n")).context(headline),
+    };
+    // Ivy's log does not tell a refused login from a missing file.
+    let login = format!("; a private repository needs its login in {IVY_SETTINGS_KEY}");
+    let may_be_private = ["added as a remote", ":: file = "].iter().any(|mark| log.contains(mark));
+    error.hint(format!("{hint}{}", if may_be_private { &login } else { "" }))
+}
+
+/// Each different match of `pattern`, rewritten as `template`.
+fn matches(log: &str, pattern: &str, template: &str) -> Vec<String> {
+    let (mut seen, pattern) = (BTreeSet::new(), Regex::new(pattern).expect("valid"));
+    let found =
+        pattern.find_iter(log).map(|found| pattern.replace(found.as_str(), template).into_owned());
+    found.filter(|text| seen.insert(text.clone())).take(MOST_LINES).collect()
+}
+
+/// The exception that `Resolve.java` caught, or else the start of what the JVM said.
+fn complaint(log: &str) -> String {
+    let caught = matches(log, r"(?m)^failed: (.*)", "$1");
+    let lines = if caught.is_empty() { matches(log, r"(?m)^\S.*", "$0") } else { caught };
+    lines.join("\n")
 }

@@ -104,6 +104,34 @@ impl Answer {
                 _ => {}
             }
         }
+        // Ivy lists one module's classifiers in no steady order, and an image's digest needs one.
+        for jars in answer.jars.chunk_by_mut(|(left, _), (right, _)| is_same_module(left, right)) {
+            jars.sort_by_key(|(package, _)| package.path.with_extension(""));
+        }
         answer
+    }
+}
+
+/// Two groups may have an artifact of one name, and only the file's name tells them apart.
+fn is_same_module(left: &Package, right: &Package) -> bool {
+    let module = |package: &Package| {
+        let (name, own) = (package.path.file_name()?.to_str()?, format!("_{}-", package.artifact));
+        Some(name[..name.find(&own)? + own.len()].to_owned())
+    };
+    module(left).is_some() && module(left) == module(right)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_classifiers_of_one_module_are_sorted() {
+        let line = |name| format!("jar\0net\x001\0/ivy/{name}.jar\0/ivy/download\n");
+        let text = ["z_net-1-x86", "z_net-1", "z_net-1-arm", "a_net-1"].map(line).concat();
+        let paths: Vec<PathBuf> =
+            Answer::parse(&text).jars.into_iter().map(|(package, _)| package.path).collect();
+        let sorted = ["z_net-1", "z_net-1-arm", "z_net-1-x86", "a_net-1"];
+        assert_eq!(paths, sorted.map(|name| PathBuf::from(format!("/ivy/{name}.jar"))));
     }
 }

@@ -184,7 +184,8 @@ fn mistakes_name_their_fix() {
     let ran =
         build(&["--packages", "lab:absent:1", "--repositories", "http://me:hunter2@127.0.0.1:1"])
             .fails_with("Connection refused")
-            .says("check the network");
+            .says("check the network")
+            .says("needs its login");
     assert!(!ran.stderr.contains("hunter2"), "{}", ran.stderr);
     build(&["--packages", "lab:absent"]).fails_with("hint: write it as GROUP:ARTIFACT:VERSION");
     build(&["--packages", "lab:a:[1,2)"]).fails_with("the range in `lab:a:[1` is cut short");
