@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{Cursor, Read};
 use std::time::UNIX_EPOCH;
 
-use firepot_content::{Blob, Digest, Effort, ZipBuilder, gzip};
+use firepot_content::{Blob, Cache, Digest, Effort, Member, SegmentedTar, ZipBuilder, gzip};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -53,6 +53,22 @@ proptest! {
             .map(|entry| (entry.path().unwrap().display().to_string(), read_all(entry)))
             .collect();
         prop_assert_eq!(read, files);
+    }
+
+    #[test]
+    fn segments_join_into_the_gzip_of_one_tar(files in files(), cut in 0..7usize) {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::at(folder.path()).unwrap();
+        let all = Vec::from_iter(&files);
+        let segments = <[_; 2]>::from(all.split_at(cut.min(all.len()))).map(|part| {
+            let member = |(name, bytes): &(&String, _)| (name.to_string(), Member::File(Blob::from_bytes("", bytes), 0o644));
+            cache.segment(&Digest::of_key(&part), || Ok(part.iter().map(member).collect())).unwrap()
+        });
+        let (joined, mut packed) = (SegmentedTar::of("", &segments).unwrap(), Vec::new());
+        joined.0.write_to(&mut packed).unwrap();
+        prop_assert_eq!(joined.0.size, packed.len() as u64);
+        prop_assert_eq!(read_all(flate2::read::GzDecoder::new(&packed[..])), tar_of(&files));
+        prop_assert_eq!(joined.digests(&cache).unwrap().0, Digest::of(tar_of(&files)));
     }
 
     #[test]

@@ -103,6 +103,10 @@ impl Firepot {
         submission.app.rename_clashing_jars()?;
         if let Some(python) = &mut built.python {
             python.withhold(&run_files(&submission, &config, request));
+            submission
+                .app
+                .py_files
+                .extend(python.own_metadata()?.map(|zip| Location::Made(zip).into()));
         }
         let of_project = |project| python::requirements(project, &submission, &config);
         let requirements = built.python.as_ref().map(of_project).transpose()?.flatten();

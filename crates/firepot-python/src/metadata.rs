@@ -1,11 +1,29 @@
 //! The files in which a Python project describes itself.
 
+use std::io::Cursor;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use firepot_content::{lookup, read_text, read_toml};
+use firepot_content::{Blob, ZipBuilder, lookup, read_text, read_toml};
+use firepot_spark::safe_file_name;
 use regex::Regex;
+
+/// What `importlib.metadata` would find had the project been installed, as a zip for the import
+/// path. `None` unless `pyproject.toml` states a name and a version.
+pub(crate) fn installed_form(root: &Path) -> Result<Option<Blob>> {
+    let Some(project) = read_toml(&root.join("pyproject.toml"))? else { return Ok(None) };
+    let field = |name: &str| {
+        let mut tables = ["project", "tool.poetry"].into_iter();
+        tables.find_map(|table| lookup(&project, table)?.get(name)?.as_str())
+    };
+    let Some((name, version)) = field("name").zip(field("version")) else { return Ok(None) };
+    let stem = safe_file_name(&format!("{}-{version}", name.replace(['-', '.'], "_")));
+    let mut zip = ZipBuilder::new(Cursor::new(Vec::new()));
+    let text = format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n");
+    zip.add_bytes(&format!("{stem}.dist-info/METADATA"), text.as_bytes())?;
+    Ok(Some(Blob::from_bytes("firepot-metadata.zip", zip.finish()?.into_inner())))
+}
 
 /// Each console script's name and its `module:function`.
 pub(crate) fn console_scripts(root: &Path) -> Result<Vec<(String, String)>> {

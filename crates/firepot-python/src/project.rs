@@ -12,6 +12,7 @@ use firepot_spark::Wanted;
 use crate::entry::Entry;
 use crate::imports::Sources;
 use crate::launcher::{self, ARCHIVE_NAME};
+use crate::metadata::installed_form;
 use crate::{Selection, wanted_by};
 
 const MARKERS: [&str; 9] = [
@@ -121,6 +122,23 @@ impl PythonProject {
     /// The script that Spark runs. It sets up the import path and calls the entry point.
     pub fn launcher(&self) -> Blob {
         launcher::generate(&self.entry, &Sources { root: &self.root, files: &self.files })
+    }
+
+    /// For the import path, if the project asks for its own version as an installed package can.
+    pub fn own_metadata(&self) -> Result<Option<Blob>> {
+        let sources = Sources { root: &self.root, files: &self.files };
+        let may_ask = |name: &&String| {
+            name.ends_with(".py")
+                && (name.contains("version")
+                    || name.ends_with("__.py")
+                    || Some(name.as_str()) == self.script())
+        };
+        let asks = |name: &String| sources.text(name).contains("metadata");
+        if self.files.iter().filter(may_ask).any(asks) {
+            installed_form(&self.root)
+        } else {
+            Ok(None)
+        }
     }
 
     /// A `.tar.gz` of the files, made anew only if one of them has changed. No other format

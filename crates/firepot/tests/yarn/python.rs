@@ -2,8 +2,11 @@
 
 use crate::common::user::{CLIENT, CLUSTER, User};
 
+const HELPER: &str = "from importlib.metadata import version
+def join(*parts): return ' '.join(map(str, [version('my-job'), *parts]))";
+
 #[test]
-fn a_scripts_data_is_found_through_its_own_file_name_on_executors() {
+fn a_scripts_data_and_its_projects_version_are_found_on_executors() {
     let user = User::new();
     let job = "\u{feff}import os, pathlib, pyspark, helper
 DATA = pathlib.Path(__file__).resolve().parent / 'data' / '数据.txt'
@@ -14,9 +17,10 @@ with pyspark.SparkContext() as spark:
     print(DATA.read_text(), spark.parallelize([1], 1).map(read).collect())
 ";
     user.write("jobs/job.py", job.replace('\n', "\r\n")).write("jobs/data/数据.txt", "42");
-    user.write("jobs/helper.py", "def join(*parts): return ' '.join(map(str, parts))");
+    user.write("jobs/helper/__init__.py", HELPER)
+        .write("pyproject.toml", "project = { name = 'My.Job', version = '2.5' }");
     for mode in [&[][..], &CLIENT, &CLUSTER] {
-        user.firepot(&[&["run", "jobs/job.py"], mode]).prints("42 ['42 42 True']");
+        user.firepot(&[&["run", "jobs/job.py"], mode]).prints("42 ['2.5 42 42 True']");
     }
 }
 
