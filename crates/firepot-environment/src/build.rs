@@ -4,17 +4,15 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use firepot_content::{Cache, Digest, map_parallel};
-use firepot_fetch::{CondaPackage, CondaRequest, System, without_logins};
-use firepot_report::{causes, note, step, warn};
+use firepot_fetch::System;
+use firepot_report::{causes, note, warn};
 
-use crate::conda_file::CondaFile;
 use crate::lockfile::{Resolution, read_lock, record};
 use crate::package::{Distribution, Package};
 use crate::pin::Pin;
-use crate::python_choice::best_python;
 use crate::resolve::{Given, is_present};
 use crate::startup::startup_package;
-use crate::workshop::{Workshop, essentials, plain_interpreter};
+use crate::workshop::Workshop;
 use crate::{Contents, PythonEnvironment, Requirements};
 
 #[derive(Clone, Debug)]
@@ -99,110 +97,6 @@ impl Requirements {
             }
         }
         cache.remember(memo, chosen);
-    }
-
-    /// Settles the Python version and the conda packages.
-    fn choose_interpreter(
-        &self,
-        target: &Target,
-        locked: &[Pin],
-        earlier: &[Resolution],
-        cache: &Cache,
-    ) -> Result<Resolution> {
-        let Target { system, pythons, base } = target;
-        let conda_inputs = self.conda.as_ref().filter(|_| base.is_none()).map(|file| {
-            let text = Vec::from_iter(
-                file.channels.iter().chain(&file.specs).map(|text| without_logins(text)),
-            );
-            Digest::of_key(&(text, &self.choices.skip)).short().to_owned()
-        });
-        let mut chosen = Resolution {
-            source: self.source.clone(),
-            system: system.to_string(),
-            on_base: base.is_some(),
-            conda_inputs: conda_inputs.unwrap_or_default(),
-            ..Resolution::default()
-        };
-        let fitting = || {
-            earlier
-                .iter()
-                .filter(|other| other.minor().is_some_and(|minor| pythons.contains(&minor)))
-        };
-        let holds = |other: &&Resolution| {
-            (&other.system, other.on_base, &other.conda_inputs)
-                == (&chosen.system, chosen.on_base, &chosen.conda_inputs)
-        };
-        if let Some(file) = self.conda.as_ref().filter(|_| base.is_none()) {
-            chosen.conda = match fitting().find(holds) {
-                Some(same) => same.conda.clone(),
-                None => self.solve_conda(file, target, earlier, cache)?,
-            };
-            let version = chosen
-                .conda
-                .iter()
-                .find(|package| package.name == "python")
-                .map(|python| &python.version);
-            chosen.python = Vec::from_iter(
-                version.context("the environment has no Python")?.split('.').take(2),
-            )
-            .join(".");
-            return Ok(chosen);
-        }
-        // One that was chosen before stays for as long as it does as well as any.
-        let ranked =
-            Vec::from_iter(fitting().filter_map(Resolution::minor).chain(pythons.iter().copied()));
-        let unchanged = fitting().find(|other| {
-            let inputs = self.pypi_inputs(&Given { locked, present: &[] }, &other.pypi, cache);
-            inputs.is_ok_and(|inputs| inputs == other.pypi_inputs)
-        });
-        let python = match (&pythons[..], unchanged.and_then(Resolution::minor)) {
-            ([only], _) => Some(*only),
-            (_, Some(python)) => Some(python),
-            _ if self.is_locked => best_python(pythons, &[locked, &self.candidates].concat()),
-            _ if self.needs_resolving() => best_python(
-                &ranked,
-                &self.named_packages(pythons.iter().min().copied().unwrap_or_default(), cache)?,
-            ),
-            _ => ranked.first().copied(),
-        };
-        let python = python.context("no Python version fits")?;
-        let conda = match fitting().filter(holds).find(|other| other.minor() == Some(python)) {
-            Some(same) => same.conda.clone(),
-            None if base.is_some() => Vec::new(),
-            None => plain_interpreter(*system, python, cache)?,
-        };
-        Ok(Resolution { python: format!("3.{python}"), conda, ..chosen })
-    }
-
-    fn solve_conda(
-        &self,
-        file: &CondaFile,
-        target: &Target,
-        earlier: &[Resolution],
-        cache: &Cache,
-    ) -> Result<Vec<CondaPackage>> {
-        let system = target.system;
-        step(format!("resolving {} for {system}", self.source));
-        let pythons =
-            Vec::from_iter(target.pythons.iter().map(|minor| format!("3.{minor}.*"))).join("|");
-        let mut specs =
-            [&file.specs[..], &[format!("python {pythons}")], &essentials(system)].concat();
-        specs.retain(|spec| {
-            crate::pin::split_name(spec).is_none_or(|(name, _)| !self.choices.skip.contains(&name))
-        });
-        let preferred = Vec::from_iter(earlier.iter().flat_map(|other| other.conda.clone()));
-        let request = CondaRequest {
-            specs: &specs,
-            channels: &file.channels,
-            system,
-            preferred: &preferred,
-            is_dated: false,
-        };
-        let mut packages = request
-            .solve(cache)
-            .with_context(|| format!("cannot resolve {} for {system}", self.source))?;
-        packages.retain(|package| self.ships(&crate::pin::normalize(&package.name)));
-        Ok(packages)
     }
 
     /// The Python packages to add to `given`, after the digest of what asked for them.

@@ -19,6 +19,7 @@ mod compile;
 mod conda_file;
 mod declared;
 mod environment;
+mod interpreter;
 mod layers;
 mod lockfile;
 mod package;

@@ -11,10 +11,11 @@ use firepot_fetch::{System, Url};
 use firepot_report::{WithHint, note, refuse};
 use serde_json::Value;
 
+use crate::interpreter::plain_interpreter;
 use crate::package::{Package, list_files};
 use crate::pin::{Pin, normalize};
 use crate::startup::startup_package;
-use crate::workshop::{Workshop, plain_interpreter};
+use crate::workshop::Workshop;
 use crate::{PythonEnvironment, Requirements, site_packages};
 
 /// The files are taken as they lie, whatever installed them. `project` says what to skip, and
@@ -43,18 +44,12 @@ pub fn pack_prefix(
     }) {
         refuse!("{} also uses the packages of the Python that it was made from", prefix.display(); "make it again without --system-site-packages");
     }
-    let system = System::own_linux()
-        .map_or(Ok(System::ThisMachine), |(platform, glibc)| System::linux(platform, glibc))?;
+    let system = System::like_this_machine(u64::MAX);
     let mut workshop = Workshop::new(system, python, cache);
     let mut packages = Vec::new();
     if venv.is_some() {
         // Its own interpreter is a link to this machine's.
-        let portable = match system {
-            System::Linux { is_arm, glibc } => {
-                System::Linux { is_arm, glibc: glibc.min(System::USUAL_GLIBC) }
-            }
-            other => other,
-        };
+        let portable = System::like_this_machine(System::USUAL_GLIBC);
         let workshop = Workshop::new(portable, python, cache);
         packages = map_parallel(&plain_interpreter(portable, python, cache)?, |package| {
             Package::of_conda(package, &[], &workshop)

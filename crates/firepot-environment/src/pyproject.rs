@@ -60,6 +60,7 @@ impl Requirements {
         let description = own_description(&self.root);
         let in_setup = description[1..3].iter().any(|setup| setup.contains("install_requires"));
         if is_dynamic || in_setup && has("project").is_none() {
+            self.source = if is_dynamic { "pyproject.toml" } else { "setup.py" }.to_owned();
             self.inputs.extend(description);
             let extras = self.choices.extras.join(",");
             self.lines.push(if extras.is_empty() { ".".into() } else { format!(".[{extras}]") });

@@ -37,7 +37,14 @@ impl Requirements {
             false => Ok(own_description(&path)),
         });
         let inputs = (
-            (text, &self.hashes, self.allows_prereleases, &self.choices.extras, &self.choices.skip),
+            (
+                text,
+                self.variables(),
+                &self.hashes,
+                self.allows_prereleases,
+                &self.choices.extras,
+                &self.choices.skip,
+            ),
             Vec::from_iter(given.locked.iter().map(Pin::label)),
             Vec::from_iter(given.present.iter().map(|found| (&found.name, &found.version))),
             (local.collect::<Result<Vec<_>>>()?, self.wheel_folder_digests(cache)?),
@@ -84,6 +91,9 @@ impl Requirements {
         pins.retain(|pin| !given.locked.iter().any(|locked| locked.name == pin.name));
         for pin in &mut pins {
             pin.entry = None;
+            for (name, value) in self.variables() {
+                pin.url = pin.url.take().map(|url| url.replace(&value, &name));
+            }
             pin.path = pin.path.take().map(|path| self.path_from_root(path.as_ref()));
             if let Some(own) = self.hashes.get(&pin.name).filter(|own| !own.is_empty()) {
                 pin.hashes = own.iter().cloned().collect();
@@ -137,7 +147,7 @@ impl Requirements {
                 answer
             }
         };
-        Ok(pylock::pins(&toml::from_str::<Value>(&answer)?, lock.parent().unwrap_or(lock), &[]))
+        Ok(pylock::pins(&toml::from_str::<Value>(&answer)?, &self.root, &[]))
     }
 
     fn compile_command(
@@ -182,6 +192,14 @@ impl Requirements {
             command.arg(format!("--{name}={}", file_url(&path)?));
         }
         Ok(command)
+    }
+
+    /// Each `${NAME}` in a requirement, outside logins, with its value. It may be a secret.
+    fn variables(&self) -> Vec<(String, String)> {
+        let text = without_logins(&[&self.lines[..], &self.constraints].concat().join("\n"));
+        let names = text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+        let value = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        names.filter_map(|name| Some((format!("${{{name}}}"), value(name)?))).collect()
     }
 
     /// So that the lock holds in any checkout.

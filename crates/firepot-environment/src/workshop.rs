@@ -1,14 +1,14 @@
 //! The programs that build packages on this machine, each fetched only when first needed.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use firepot_content::{Cache, Digest, map_parallel};
-use firepot_fetch::{CONDA_FORGE, CondaPackage, CondaPrefix, CondaRequest, System};
-use firepot_report::step;
+use firepot_fetch::{CondaPackage, CondaPrefix, System};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use crate::interpreter::plain_interpreter;
 use crate::uv::find_uv;
 
 pub(crate) struct Workshop<'a> {
@@ -48,9 +48,7 @@ impl<'a> Workshop<'a> {
     }
 
     fn install_interpreter(&self) -> Result<PathBuf> {
-        let own = System::own_linux()
-            .map(|(platform, glibc)| System::linux(platform, glibc.min(System::USUAL_GLIBC)));
-        let system = own.transpose()?.unwrap_or(System::ThisMachine);
+        let system = System::like_this_machine(System::USUAL_GLIBC);
         let name = format!(
             "builder-{}",
             Digest::of_key(&(system, self.python, env!("CARGO_PKG_VERSION")))
@@ -59,44 +57,8 @@ impl<'a> Workshop<'a> {
             let place = self.cache.entry_path(&name);
             let prefix = CondaPrefix { system, python: self.python, place: &place, channels: &[] };
             let packages = plain_interpreter(system, self.python, self.cache)?;
-            let place =
-                |package: &CondaPackage| package.place_in(Path::new(folder), &prefix, self.cache);
+            let place = |package: &CondaPackage| package.place_in(folder, &prefix, self.cache);
             map_parallel(&packages, place).map(drop)
         })
     }
-}
-
-/// What every environment holds, whatever else it asks for.
-pub(crate) fn essentials(system: System) -> Vec<String> {
-    // Wheels count on the system's C++ library, and Spark 3 on distutils, which setuptools has.
-    let of_linux = matches!(system, System::Linux { .. }).then_some("libstdcxx");
-    ["setuptools", "tzdata", "ca-certificates"]
-        .into_iter()
-        .chain(of_linux)
-        .map(String::from)
-        .collect()
-}
-
-/// The packages of conda-forge's Python, the same for one firepot release on any machine.
-pub(crate) fn plain_interpreter(
-    system: System,
-    python: u64,
-    cache: &Cache,
-) -> Result<Vec<CondaPackage>> {
-    // From 3.13 on there are also builds without the GIL, which take other wheels.
-    let build = if python >= 13 { format!("*_cp3{python}") } else { "*_cpython".to_owned() };
-    let specs = [vec![format!("python 3.{python}.* {build}")], essentials(system)].concat();
-    let key = Digest::of_key(&("interpreter", system, &specs, env!("CARGO_PKG_VERSION")));
-    if let Some(packages) = cache.recall(&key) {
-        return Ok(packages);
-    }
-    step(format!("choosing Python 3.{python} for {system} from conda-forge"));
-    let channels = [CONDA_FORGE.to_owned()];
-    let request =
-        CondaRequest { specs: &specs, channels: &channels, system, preferred: &[], is_dated: true };
-    let packages = request
-        .solve(cache)
-        .with_context(|| format!("cannot find Python 3.{python} for {system}"))?;
-    cache.remember(&key, &packages);
-    Ok(packages)
 }

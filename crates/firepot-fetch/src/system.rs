@@ -36,13 +36,11 @@ impl System {
         Some((platform, libc.version.as_major_minor()?.1))
     }
 
-    /// Whether this machine can run what is built for it.
-    pub fn runs_here(self) -> bool {
-        match self {
-            Self::ThisMachine => true,
-            Self::Linux { is_arm, glibc } => Self::own_linux()
-                .is_some_and(|(own, newest)| own.ends_with("arm64") == is_arm && glibc <= newest),
-        }
+    /// This machine, counting on no more than glibc 2.`most_glibc`, so that others are like it.
+    pub fn like_this_machine(most_glibc: u64) -> Self {
+        let linux = Self::own_linux()
+            .and_then(|(platform, glibc)| Self::linux(platform, glibc.min(most_glibc)).ok());
+        linux.unwrap_or(Self::ThisMachine)
     }
 
     pub(crate) fn subdir(self) -> Result<Subdir> {

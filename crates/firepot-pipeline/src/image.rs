@@ -1,26 +1,23 @@
 //! `firepot image`, and the image of a run on Kubernetes.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use firepot_environment::{Choices, Requirements};
 use firepot_image::{
     ApplicationTier, Base, Contents, DEFAULT_BASE, Image, PlatformTier, Reference, Registries,
-    RuntimeTier,
 };
 use firepot_python::ROOT_VARIABLE;
-use firepot_report::{WithHint, refuse};
+use firepot_report::WithHint;
 use firepot_runtime::fitting_pythons;
-use firepot_spark::{
-    Environment, Location, Resource, Runtime, Settings, Submission, Wanted, safe_file_name,
-};
+use firepot_spark::{Settings, Submission, Wanted, safe_file_name};
 use serde::Serialize;
 
 use crate::config::Config;
+use crate::image_contents::{created, labels, platform_tier, runtime_tier};
 use crate::outcome::{Outcome, Phase};
-use crate::prepare::{Prepared, Purpose, java_versions};
+use crate::prepare::{Prepared, Purpose};
 use crate::{Firepot, Request};
 
 const IMAGE_KEY: &str = "spark.kubernetes.container.image";
@@ -244,69 +241,4 @@ fn needs_sparks_class_loader(Submission { app, settings, .. }: &Submission) -> b
         || comes_first("executor")
         || !app.jars.is_empty()
         || !settings.list("spark.jars.packages").is_empty()
-}
-
-fn runtime_tier<'a>(
-    spark: &'a Runtime,
-    wanted: &Wanted,
-    config: &Config,
-    needs_python: bool,
-) -> Result<RuntimeTier<'a>> {
-    let python = if needs_python { fitting_pythons(wanted, spark)? } else { Vec::new() };
-    Ok(RuntimeTier { spark, java: java_versions(spark, wanted, config)?, python })
-}
-
-fn platform_tier(config: &Config) -> Result<PlatformTier> {
-    let (table, folder) = (&config.file.platform, &config.folder);
-    let mut jars = Vec::new();
-    for item in &table.jars {
-        for jar in Resource::parse(item, folder).expand()? {
-            match jar.location {
-                Location::Client(path) => jars.push(path),
-                _ => {
-                    refuse!("the platform's jar {jar} is not on this machine"; "download it, and give its path")
-                }
-            }
-        }
-    }
-    Ok(PlatformTier {
-        jars,
-        hadoop_conf: table.hadoop_conf.as_ref().map(|path| folder.join(path)),
-        certificates: table.certificates.iter().map(|path| folder.join(path)).collect(),
-        timezone: table.timezone.clone(),
-        variables: table.env.clone(),
-        files: table.files.iter().map(|(place, path)| (place.clone(), folder.join(path))).collect(),
-    })
-}
-
-/// Nothing here may differ between two checkouts of one commit, such as a folder's name or a remote.
-fn labels(folder: &Path, title: Option<&str>) -> BTreeMap<String, String> {
-    let head = || {
-        Command::new("git")
-            .args(["rev-parse", "--verify", "HEAD"])
-            .current_dir(folder)
-            .stderr(Stdio::null())
-            .output()
-            .ok()
-    };
-    let head = folder
-        .ancestors()
-        .any(|above| above.join(".git").exists())
-        .then(head)
-        .flatten()
-        .filter(|head| head.status.success());
-    let revision = head.map(|head| String::from_utf8_lossy(&head.stdout).trim().to_owned());
-    let named = [("revision", revision), ("title", title.map(String::from))];
-    named
-        .into_iter()
-        .filter_map(|(name, value)| Some((format!("org.opencontainers.image.{name}"), value?)))
-        .collect()
-}
-
-fn created(environment: &Environment) -> Result<Option<i64>> {
-    environment
-        .get("SOURCE_DATE_EPOCH")
-        .map(str::parse)
-        .transpose()
-        .context("SOURCE_DATE_EPOCH is not a number of seconds")
 }

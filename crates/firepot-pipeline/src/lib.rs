@@ -16,6 +16,7 @@ mod config_file;
 mod environment;
 mod export;
 mod image;
+mod image_contents;
 mod init;
 mod outcome;
 mod packages;

@@ -17,8 +17,7 @@ impl Config {
 
     /// This machine, as the nodes where it can be, so that one environment serves both.
     pub fn own_system(&self) -> Result<System> {
-        let Some((platform, glibc)) = System::own_linux() else { return Ok(System::ThisMachine) };
-        System::linux(platform, glibc.min(self.glibc()?.unwrap_or(System::USUAL_GLIBC)))
+        Ok(System::like_this_machine(self.glibc()?.unwrap_or(System::USUAL_GLIBC)))
     }
 
     fn glibc(&self) -> Result<Option<u64>> {

@@ -46,7 +46,10 @@ fn pandas_udfs_run_in_pods_and_a_new_package_sends_one_small_layer() {
     let user = forecast(false);
     user.edit("requirements.txt", "requests", "iniconfig\nrequests");
     let shipment = &user.push_image(SPARK_4, &[])["shipment"];
-    assert_eq!(shipment["files_sent"], 3, "that layer, the project's and the configuration");
+    assert_eq!(
+        shipment["files_sent"], 4,
+        "that layer, the project's, the configuration and the manifest"
+    );
     assert!(shipment["bytes_sent"].as_u64().unwrap() < 8 << 20, "{shipment}");
 }
 

@@ -93,6 +93,38 @@ fn uv_and_standard_locks_are_followed_without_dev_groups() {
 }
 
 #[test]
+fn a_workspace_member_gets_its_siblings_from_the_shared_lock() {
+    let user = User::of_python();
+    user.write(
+        "pyproject.toml",
+        "[tool.uv]\nworkspace.members = ['all/*']\nsources.mine.workspace = true",
+    );
+    user.write_package("all/job", "job", "'mine'")
+        .write_package("all/mine", "mine", "'six'")
+        .write_package("all/other", "other", "'idna'");
+    user.shell("$TOOLS/uv lock -q --default-index $PIP_INDEX_URL").ok();
+    assert_eq!(listed(&user.firepot(&[&ENV, &["all/job"]]).ok()), "mine 1.0, six 1.17.0");
+}
+
+#[test]
+fn a_variable_in_a_requirement_is_followed_and_stays_out_of_the_lock() {
+    let mut user = User::of_python();
+    let server = private_server(&user);
+    user.write(
+        "requirements.txt",
+        format!(
+            "six==${{SIX}}\nidna @ {}",
+            url(&server, "me:hunter2@", "pypi/files/idna-3.7-py3-none-any.whl?key=${KEY}")
+        ),
+    );
+    for version in ["1.16.0", "1.17.0"] {
+        user.variables.extend([("SIX", version.into()), ("KEY", "sesame".into())]);
+        assert_eq!(user.packages(), format!("idna 3.7, six {version}"));
+    }
+    user.shell("grep -F '?key=${KEY}' firepot.lock").ok();
+}
+
+#[test]
 fn poetry_locks_of_both_ages_are_followed() {
     let mut user = User::of_python();
     let server = private_server(&user);
