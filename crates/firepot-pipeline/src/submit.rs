@@ -10,8 +10,8 @@ use firepot_launch::ClientJvm;
 use firepot_report::{WithHint, step};
 use firepot_runtime::{installed_spark, own_java, probe};
 use firepot_spark::{
-    App, CommandLine, DeployMode, Environment, Language, Location, Master, Resource, RunState,
-    Settings, Start, Submission,
+    App, CommandLine, DeployMode, Environment, Language, Location, Master, Origin, Resource,
+    RunState, Settings, Start, Submission,
 };
 
 use crate::Firepot;
@@ -64,6 +64,13 @@ impl Firepot {
         };
         let mut submission = Submission::new(app, settings, environment, runtime)?;
         submission.proxy_user = line.options.flag("proxy-user").map(String::from);
+        let name = submission.settings.setting("spark.app.name");
+        if line.options.flag("class").is_none()
+            && name.is_some_and(|name| name.origin == Origin::Default)
+        {
+            // spark-submit picks the name before it reads the jar's manifest.
+            submission.settings.derive("spark.app.name", submission.app.primary.file_name());
+        }
         let manager = self.manager(&submission.settings, &submission.environment)?;
         // Otherwise Spark's own client runs, and resolves for itself.
         if submission.master == Master::Yarn

@@ -170,6 +170,16 @@ fn python_and_java_code_reach_driver_and_executors() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn submit_stores_packages_for_a_driver_on_this_machine() {
+    let user = user("3.5.9");
+    user.publish_greeting("1", "hello");
+    user.firepot(&[&["submit", "--packages", "lab:greeting:1"], &CLIENT, &QUICK, &["job.py"]])
+        .prints("RESULT hello ['hello'] hello")
+        .says("/lab_words-1.jar");
+}
+
+#[test]
 fn mistakes_name_their_fix() {
     let user = user("4.1.4");
     user.publish("central", "broken:1", &["absent:3"], &[]);
