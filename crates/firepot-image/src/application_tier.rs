@@ -21,6 +21,7 @@ const MOST_OWN_LAYERS: usize = 32;
 pub struct ApplicationTier {
     layers: Vec<(String, Effort, Files)>,
     class_path: Vec<String>,
+    python_path: Vec<String>,
     variables: Vec<(String, String)>,
 }
 
@@ -49,6 +50,7 @@ impl ApplicationTier {
         let mut tier = Self {
             layers: library_layers(&libraries)?,
             class_path: Vec::new(),
+            python_path: Vec::new(),
             variables: Vec::new(),
         };
         let mut own = Files::new();
@@ -68,7 +70,20 @@ impl ApplicationTier {
         tier.class_path.extend(take(&mut app.primary)?.filter(|_| app.language == Language::Jvm));
         tier.class_path
             .extend(libraries.iter().map(|library| format!("{LIBRARIES}/{}", library.name)));
-        app.py_files.iter_mut().try_for_each(|file| take(file).map(drop))?;
+        for file in &mut app.py_files {
+            // A package with Python code is among the libraries already.
+            let path = file.blob()?.and_then(|blob| blob.path().map(PathBuf::from));
+            let place = match libraries.iter().find(|library| Some(&library.path) == path.as_ref())
+            {
+                Some(library) => Some(format!("{LIBRARIES}/{}", library.name)),
+                None => take(file)?,
+            };
+            if let Some(place) = place {
+                let entry = if place.ends_with(".py") { APPLICATION } else { &place };
+                tier.python_path.push(entry.to_owned());
+                file.location = Location::Node(place);
+            }
+        }
         if let Some((files, variable)) = project {
             for (name, path) in files {
                 own.insert(format!("{PROJECT}/{name}"), users_file(&path)?);
@@ -92,6 +107,8 @@ impl ApplicationTier {
         self.variables.iter().for_each(|(name, value)| draft.set(name, value));
         // The one variable that puts jars after Spark's on both driver and executors.
         draft.prepend("SPARK_DIST_CLASSPATH", &self.class_path);
+        // Spark 3 does not put `local:` py-files on its executors' path.
+        draft.prepend("PYTHONPATH", &self.python_path);
     }
 }
 

@@ -237,8 +237,5 @@ impl ImagePlan {
 fn needs_sparks_class_loader(Submission { app, settings, .. }: &Submission) -> bool {
     let comes_first =
         |role| settings.get(&format!("spark.{role}.userClassPathFirst")) == Some("true");
-    comes_first("driver")
-        || comes_first("executor")
-        || !app.jars.is_empty()
-        || !settings.list("spark.jars.packages").is_empty()
+    comes_first("driver") || comes_first("executor") || !app.jars.is_empty()
 }

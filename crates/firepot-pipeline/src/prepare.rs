@@ -232,6 +232,9 @@ fn run_files(submission: &Submission, config: &Config, request: &Request) -> Vec
         [request.options.flag("properties-file"), submission.settings.get("spark.kerberos.keytab")];
     let mut paths = config.run_files();
     paths.extend(named.into_iter().flatten().map(PathBuf::from));
+    for settings in [&submission.settings, &submission.file_lists] {
+        paths.extend(firepot_packages::ivy_settings_files(settings));
+    }
     for resource in submission.app.files.iter().chain(&submission.app.archives) {
         if let Location::Client(path) = &resource.location {
             paths.push(path.clone());

@@ -107,7 +107,11 @@ impl Links {
             if role == Role::RunFile {
                 refuse!("two files would both be called {name} in the working folder"; "give one another name, as in FILE#NAME");
             }
-            warn(format!("leaving out {resource}, since Spark keeps only one file per name"));
+            // A package is both a jar and a py-file, and one link serves as both.
+            let source = |link: &Link| Resource::from(link.source.clone()).to_string();
+            if !self.links.iter().any(|link| source(link) == resource.to_string()) {
+                warn(format!("leaving out {resource}, since Spark keeps only one file per name"));
+            }
             return Ok(());
         }
         self.secondary_jars.extend((role == Role::Jar).then(|| Url::encode(&name)));

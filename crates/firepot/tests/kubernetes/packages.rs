@@ -18,8 +18,11 @@ fn runs_without_a_network(spark: &str, base: &str) {
            <ibiblio name="lab" m2compatible="true" root="file:{}"/></resolvers></ivysettings>"#,
         user.central().display()
     );
-    user.write("../ivy.xml", settings);
-    let packages = ["--packages", "lab:greeting:1", "--conf", "spark.jars.ivySettings=../ivy.xml"];
+    user.write("ivy.xml", settings);
+    let packages = ["--packages", "lab:greeting:1", "--conf", "spark.jars.ivySettings=ivy.xml"];
+    // Ivy settings hold passwords, so they are not packed with the project.
+    let built = user.firepot(&[&["build", "--json"], &K8S, &packages]).ok().json();
+    assert_eq!(built["app"]["files"], serde_json::json!(["job.py"]));
     let ran = user
         .firepot(&[&["run", "--base", base, "--push", &user.repository("job")], &K8S, &packages])
         .prints("RESULT hello ['hello'] hello");

@@ -159,7 +159,8 @@ fn python_and_java_code_reach_driver_and_executors() {
     user.publish_greeting("1", "hello");
     for mode in [&CLUSTER[..], &CLIENT] {
         let ran = user.firepot(&[&["run", "--packages", "lab:greeting:1"], mode, &QUICK]);
-        assert!(!ran.prints("RESULT hello ['hello'] hello").stderr.contains("handing over"));
+        let said = ran.prints("RESULT hello ['hello'] hello").stderr;
+        assert!(!said.contains("handing over") && !said.contains("leaving out"), "{said}");
     }
     let shipped = user
         .firepot(&[&["ship", "--print", "args", "--packages", "lab:greeting:1"], &CLUSTER])
