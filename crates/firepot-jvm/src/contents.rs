@@ -1,8 +1,12 @@
 //! What a set of classes adds up to, and choosing its main class.
 
-use anyhow::Result;
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
 use firepot_report::refuse;
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use crate::ClassFile;
 
@@ -32,6 +36,26 @@ pub struct Contents {
 }
 
 impl Contents {
+    /// Of a compiler's output folders, which need not exist.
+    pub(crate) fn of_folders(folders: &[PathBuf]) -> Result<Self> {
+        let mut contents = Self::default();
+        for folder in folders {
+            for entry in WalkDir::new(folder).sort_by_file_name().into_iter().flatten() {
+                let path = entry.path();
+                if path.extension() == Some("class".as_ref())
+                    && !path.starts_with(folder.join("META-INF"))
+                {
+                    let add = |bytes: Vec<u8>| contents.add(&ClassFile::parse(&bytes)?);
+                    fs::read(path)
+                        .map_err(Into::into)
+                        .and_then(add)
+                        .with_context(|| format!("cannot read {}", path.display()))?;
+                }
+            }
+        }
+        Ok(contents)
+    }
+
     pub fn add(&mut self, class: &ClassFile) -> Result<()> {
         self.classes += 1;
         self.java = self.java.max(class.java_version());

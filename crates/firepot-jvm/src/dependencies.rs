@@ -23,14 +23,16 @@ pub(crate) struct Dependency {
     pub has_no_jar: bool,
     pub is_direct: bool,
     pub is_volatile: bool,
+    /// A jar that the build names by its path, whose file name is all that is known of it.
+    pub is_loose: bool,
     /// Indices of what it depends on, including edges that lost a version conflict.
     pub children: Vec<usize>,
 }
 
 impl Dependency {
     fn file_name(&self) -> String {
-        let dash = if self.classifier.is_empty() { "" } else { "-" };
-        format!("{}-{}{dash}{}.jar", self.artifact, self.version, self.classifier)
+        let parts = [&*self.artifact, &self.version, &self.classifier];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-") + ".jar"
     }
 
     /// `spark-sql_2.13` is `spark-sql` for Scala `2.13`.
@@ -56,6 +58,14 @@ impl Dependency {
     }
 }
 
+/// Whether the build tool picks the version anew from what the repositories hold.
+pub(crate) fn is_range(version: &str) -> bool {
+    version.contains(',')
+        || version.ends_with('+')
+        || version.starts_with("latest.")
+        || matches!(version, "LATEST" | "RELEASE")
+}
+
 /// In class path order.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Dependencies(pub(crate) Vec<Dependency>);
@@ -63,6 +73,12 @@ pub struct Dependencies(pub(crate) Vec<Dependency>);
 impl Dependencies {
     /// What the application reaches without passing through anything that `is_boundary` accepts.
     pub(crate) fn reachable(&self, is_boundary: impl Fn(&Dependency) -> bool) -> Vec<&Dependency> {
+        let reached = self.reached(is_boundary);
+        let in_order = self.0.iter().enumerate().filter(|(index, _)| reached.contains(index));
+        in_order.map(|(_, dependency)| dependency).collect()
+    }
+
+    fn reached(&self, is_boundary: impl Fn(&Dependency) -> bool) -> HashSet<usize> {
         let mut reached = HashSet::new();
         let mut pending: Vec<usize> =
             (0..self.0.len()).filter(|index| self.0[*index].is_direct).collect();
@@ -72,8 +88,16 @@ impl Dependencies {
                 pending.extend(&dependency.children);
             }
         }
-        let in_order = self.0.iter().enumerate().filter(|(index, _)| reached.contains(index));
-        in_order.map(|(_, dependency)| dependency).collect()
+        reached
+    }
+
+    /// What is on the class path is needed, even if the tool did not say by whom.
+    pub(crate) fn with_orphans_adopted(mut self) -> Self {
+        let reached = self.reached(|_| false);
+        for (index, dependency) in self.0.iter_mut().enumerate() {
+            dependency.is_direct |= !reached.contains(&index);
+        }
+        self
     }
 
     /// Leaves out Spark's own modules, Scala's library, what is reached through them alone, and
@@ -82,7 +106,8 @@ impl Dependencies {
         let mut shipped = self
             .reachable(|found| found.is_spark_or_scala() && found.counterpart(runtime).is_some());
         shipped.retain(|found| {
-            !found.has_no_jar && (found.is_volatile || !runtime.jars.contains(&found.file_name()))
+            let may_differ = found.is_volatile && !found.is_loose;
+            !found.has_no_jar && (may_differ || !runtime.jars.contains(&found.file_name()))
         });
         let mut uses: HashMap<String, usize> = HashMap::new();
         for dependency in &shipped {

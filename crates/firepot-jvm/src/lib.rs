@@ -1,4 +1,4 @@
-//! JVM applications: what Maven builds, what a jar holds, and which jars Spark already has.
+//! JVM applications: what Maven, sbt and Gradle build, what a jar holds, and which jars Spark already has.
 //!
 //! ```no_run
 //! use firepot_jvm::Jar;
@@ -8,20 +8,24 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod build;
 mod class_file;
 mod contents;
 mod dependencies;
+mod gradle;
 mod jar;
 mod manifest;
 mod maven;
 mod pack;
 mod ready_jar;
+mod sbt;
+mod scripted;
 mod split;
 
+pub use build::{BuildRequest, JvmBuild, Tool, Workspace, build};
 pub use class_file::ClassFile;
 pub use contents::Contents;
 pub use dependencies::Dependencies;
 pub use jar::Jar;
-pub use maven::{MavenBuild, MavenRequest, build_with_maven};
 pub use ready_jar::ReadyJar;
 pub use split::{Split, split_jar};

@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 use crate::maven::spark_version_in_pom;
 use crate::{Contents, Jar};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct ReadyJar {
-    pub main_class: String,
+    /// `None` only if it was not needed, and could not be chosen.
+    pub main_class: Option<String>,
     /// Of the main class's package, since a fat jar's libraries say little about the job.
     own: Contents,
     spark: Option<String>,
@@ -33,6 +34,11 @@ impl ReadyJar {
             cache.remember(&key, &jar);
         }
         Ok(jar)
+    }
+
+    /// For a jar that need have no entry point.
+    pub fn read_any(path: &Path, named_main: Option<&str>, cache: &Cache) -> Result<Self> {
+        Self::read(path, named_main, cache).or_else(|_| Jar::open(path).map(|_| Self::default()))
     }
 
     fn inspect(path: &Path, named_main: Option<&str>) -> Result<Self> {
@@ -62,7 +68,11 @@ impl ReadyJar {
         // The shade and jar plugins both put the project's own POM first.
         let pom = jar.names().find(is_own_pom);
         let pom = pom.map(|name| jar.read_text(&name)).transpose()?.flatten();
-        Ok(Self { main_class, own, spark: pom.and_then(|pom| spark_version_in_pom(&pom)) })
+        Ok(Self {
+            main_class: Some(main_class),
+            own,
+            spark: pom.and_then(|pom| spark_version_in_pom(&pom)),
+        })
     }
 
     pub fn wanted(&self) -> Wanted {

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use firepot_jvm::Tool;
 use firepot_report::{causes, hints, refuse, warn};
 use toml::Value;
 
@@ -66,8 +67,12 @@ impl Firepot {
         text += "# files = [\"conf/prod.conf#app.conf\"]    # sent for each run, and deleted after it\n";
         text += "\n[runtime]    # default: SPARK_HOME or an installed pyspark, else what the project asks for\n";
         text += &format!("# spark = {}\n", Value::from(spark.as_deref().unwrap_or("4.1")));
-        text += match project.kind {
-            Kind::Maven => "\n[maven]\n# args = [\"-Pprod\"]\n",
+        text += match &project.kind {
+            Kind::Jvm(workspace) => match workspace.tool {
+                Tool::Maven => "\n[maven]\n# args = [\"-Pprod\"]\n",
+                Tool::Sbt => "\n[sbt]\n# args = [\"-Dprofile=prod\"]\n",
+                Tool::Gradle => "\n[gradle]\n# args = [\"-Pprofile=prod\"]\n",
+            },
             Kind::Python => {
                 "\n[python]\n# exclude = [\"notebooks/\"]\n# include = [\"generated/\"]    # ships even if git ignores it\n"
             }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use firepot_content::Cache;
-use firepot_jvm::{Dependencies, MavenRequest, ReadyJar, build_with_maven};
+use firepot_jvm::{BuildRequest, Dependencies, ReadyJar, Tool, Workspace};
 use firepot_python::{PythonProject, Selection, find_root, is_python_project};
 use firepot_report::{WithHint, refuse};
 use firepot_runtime::find_java;
@@ -14,9 +14,9 @@ use crate::Request;
 use crate::config::Config;
 use crate::prepare::Purpose;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(crate) enum Kind {
-    Maven,
+    Jvm(Workspace),
     Jar,
     Python,
 }
@@ -39,10 +39,23 @@ pub(crate) struct Built {
     pub is_reused: Option<bool>,
 }
 
+impl Built {
+    fn of_jar(jar: &Path, main_class: Option<String>, wanted: Wanted) -> Self {
+        let file_name = || jar.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Self {
+            main: main_class.clone().unwrap_or_else(file_name),
+            app: App { main_class, ..App::new(Language::Jvm, Location::Client(jar.into()).into()) },
+            wanted,
+            dependencies: Dependencies::default(),
+            python: None,
+            is_reused: None,
+        }
+    }
+}
+
 impl Project {
     pub fn find(given: &Path, main: Option<&str>) -> Result<Self> {
-        const WHAT_TO_PASS: &str =
-            "pass a folder with a pom.xml or Python sources, a .jar, or a .py file";
+        const WHAT_TO_PASS: &str = "pass a folder with a Maven, sbt or Gradle build or Python sources, a .jar, or a .py file";
         let path = given
             .canonicalize()
             .with_context(|| format!("cannot find {}", given.display()))
@@ -50,37 +63,34 @@ impl Project {
         if path.to_str().is_none() {
             refuse!("the path {} is not UTF-8", path.display(); "rename the folder");
         }
-        let has = |name: &str| path.join(name).is_file();
         let names_python = main.is_some_and(|main| main.ends_with(".py") || main.contains(':'));
-        let (kind, folder) = match path
-            .extension()
-            .and_then(|suffix| suffix.to_str())
-            .filter(|_| path.is_file())
-        {
-            Some("jar") => (Kind::Jar, std::env::current_dir()?),
-            Some("py") => (Kind::Python, find_root(&path).0.to_owned()),
-            _ if has("pom.xml") && !names_python => (Kind::Maven, path.clone()),
-            _ if ["build.sbt", "build.gradle", "build.gradle.kts"].into_iter().any(has)
-                && !names_python =>
-            {
-                refuse!("firepot cannot yet build sbt or Gradle projects"; "build the jar yourself, and pass that");
-            }
-            _ if path.is_dir() && (names_python || is_python_project(&path)) => {
-                (Kind::Python, path.clone())
-            }
-            _ => refuse!("there is no Spark application in {}", path.display(); "{WHAT_TO_PASS}"),
-        };
+        let (kind, folder) =
+            match path.extension().and_then(|suffix| suffix.to_str()).filter(|_| path.is_file()) {
+                Some("jar") => (Kind::Jar, std::env::current_dir()?),
+                Some("py") => (Kind::Python, find_root(&path).0.to_owned()),
+                _ if !names_python && let Some(workspace) = Workspace::of(&path) => {
+                    (Kind::Jvm(workspace), path.clone())
+                }
+                _ if path.is_dir() && (names_python || is_python_project(&path)) => {
+                    (Kind::Python, path.clone())
+                }
+                _ => {
+                    refuse!("there is no Spark application in {}", path.display(); "{WHAT_TO_PASS}")
+                }
+            };
         Ok(Self { kind, path, folder })
     }
 
     /// A module shares its build's `firepot.toml`, and a lone file the current folder's.
     pub fn config(&self, target: Option<&str>) -> Result<Config> {
         let current = std::env::current_dir()?;
-        let parents = self
-            .folder
-            .ancestors()
-            .skip(1)
-            .take_while(|folder| self.kind == Kind::Maven && folder.join("pom.xml").is_file());
+        let is_in_build = |folder: &&Path| match &self.kind {
+            Kind::Jvm(Workspace { tool, root }) => {
+                folder.starts_with(root) || *tool == Tool::Maven && folder.join("pom.xml").is_file()
+            }
+            _ => false,
+        };
+        let parents = self.folder.ancestors().skip(1).take_while(is_in_build);
         let folders = [&*self.folder]
             .into_iter()
             .chain(parents)
@@ -92,49 +102,48 @@ impl Project {
         &self,
         request: &Request,
         config: &Config,
-        _purpose: Purpose,
+        purpose: Purpose,
         cache: &Cache,
     ) -> Result<Built> {
         let given = request.main.as_deref().or(request.options.flag("class"));
         let main = given.or(config.file.main.as_deref());
-        let jvm = |jar: &Path, main: String, wanted, dependencies, is_reused| {
-            let app = App {
-                main_class: Some(main.clone()),
-                ..App::new(Language::Jvm, Location::Client(jar.into()).into())
-            };
-            Built { app, main, wanted, dependencies, python: None, is_reused }
-        };
-        match self.kind {
-            Kind::Maven => {
-                let jdk =
-                    |least: u32| find_java(least..=u32::MAX, true, &config.environment, cache);
-                let module = request.module.as_deref().or(config
-                    .file
-                    .module
-                    .as_deref()
-                    .filter(|_| config.folder == self.folder));
-                let (args, rebuild) = (&config.file.maven.args, request.rebuild);
-                let build = build_with_maven(
-                    &MavenRequest { folder: &self.folder, module, main, args, rebuild, jdk: &jdk },
+        let needs_main = purpose != Purpose::Shell;
+        match &self.kind {
+            Kind::Jvm(workspace) => {
+                let file = &config.file;
+                let module = file.module.as_deref().filter(|_| config.folder == self.folder);
+                let build = firepot_jvm::build(
+                    &BuildRequest {
+                        workspace,
+                        folder: &self.folder,
+                        module: request.module.as_deref().or(module),
+                        main,
+                        args: match workspace.tool {
+                            Tool::Maven => &file.maven.args,
+                            Tool::Sbt => &file.sbt.args,
+                            Tool::Gradle => &file.gradle.args,
+                        },
+                        rebuild: request.rebuild,
+                        daemon: file.daemon != Some(false),
+                        jdk: &|least| find_java(least..=u32::MAX, true, &config.environment, cache),
+                    },
                     cache,
                 )?;
-                Ok(jvm(
-                    &build.jar,
-                    build.choose_main(main)?,
-                    build.wanted(),
-                    build.dependencies.clone(),
-                    Some(build.is_reused),
-                ))
+                let main_class = match build.choose_main(main) {
+                    Err(_) if !needs_main => None,
+                    chosen => Some(chosen?),
+                };
+                let built = Built::of_jar(&build.jar, main_class, build.wanted());
+                Ok(Built {
+                    dependencies: build.dependencies,
+                    is_reused: Some(build.is_reused),
+                    ..built
+                })
             }
             Kind::Jar => {
-                let jar = ReadyJar::read(&self.path, main, cache)?;
-                Ok(jvm(
-                    &self.path,
-                    jar.main_class.clone(),
-                    jar.wanted(),
-                    Dependencies::default(),
-                    None,
-                ))
+                let read = if needs_main { ReadyJar::read } else { ReadyJar::read_any };
+                let jar = read(&self.path, main, cache)?;
+                Ok(Built::of_jar(&self.path, jar.main_class.clone(), jar.wanted()))
             }
             Kind::Python => {
                 let selection = Selection {

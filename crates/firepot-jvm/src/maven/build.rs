@@ -8,13 +8,15 @@ use anyhow::{Context, Result};
 use firepot_content::{Cache, list_folder};
 use firepot_report::{note, step};
 
-use super::command::Maven;
-use super::freshness::{self, Record, Work};
+use super::command::{Call, Maven};
+use super::freshness::{Record, Work};
 use super::model::{Model, Module};
 use super::output::Goal;
-use super::snapshot::{Inputs, Snapshot};
-use super::{MavenBuild, MavenRequest, inputs, resolved};
-use crate::Dependencies;
+use super::{inputs, resolved};
+use crate::build::modules::BuildModule;
+use crate::build::product::needs_fat_jar;
+use crate::build::snapshot::{Inputs, Snapshot};
+use crate::{BuildRequest, Contents, Dependencies, JvmBuild};
 
 /// For Scala sources that only an IDE ever compiled.
 const COMPILE_SCALA: &str = "net.alchim31.maven:scala-maven-plugin:4.9.2:compile";
@@ -26,7 +28,7 @@ pub(super) struct Builder<'a> {
     pub model: &'a Model,
     /// The application's module, then the siblings that it needs.
     pub modules: &'a [&'a Module],
-    pub request: &'a MavenRequest<'a>,
+    pub request: &'a BuildRequest<'a>,
     pub cache: &'a Cache,
 }
 
@@ -35,18 +37,18 @@ impl Builder<'_> {
         self.modules[0]
     }
 
-    pub fn build(&self) -> Result<MavenBuild> {
+    pub fn build(&self) -> Result<JvmBuild> {
         let jdk = (self.request.jdk)(
             self.modules.iter().map(|module| module.plugins.java).max().unwrap_or(8),
         )?;
-        let key = freshness::key("build", self.maven, &jdk, &self.module().id());
+        let key = self.maven.program.key("build", &jdk, &self.module().id());
         let earlier = self.cache.recall::<Record>(&key).filter(|_| !self.request.rebuild);
         let sources = inputs::of_sources(self.modules, &self.model.modules);
         let sources = Snapshot::take(sources, earlier.as_ref().map(|record| &record.sources))?;
         let (work, resolved) = match earlier {
             None => (Work::EVERYTHING, Dependencies::default()),
             Some(record) => match record.work_needed(&self.model.digest(), &sources, self.cache)? {
-                None => return Ok(MavenBuild { is_reused: true, ..record.build }),
+                None => return Ok(JvmBuild { is_reused: true, ..record.build }),
                 Some(work) => {
                     let plugin = record
                         .unknown_plugin
@@ -85,13 +87,8 @@ impl Builder<'_> {
         let mut goal = self.first_goal();
         let mut started = SystemTime::now();
         resolved = self.invoke(jdk, goal, work.resolve)?.unwrap_or(resolved);
-        let contents = self.own_contents()?;
-        if let Some(reason) = contents
-            .needs_one_jar
-            .as_ref()
-            .filter(|_| goal != Goal::FatJar && self.can_make_fat_jar())
-        {
-            note(format!("shipping the build's own fat jar, since {reason}"));
+        let contents = Contents::of_folders(std::slice::from_ref(&self.module().classes))?;
+        if goal != Goal::FatJar && self.can_make_fat_jar() && needs_fat_jar(&contents) {
             (goal, started) = (Goal::FatJar, SystemTime::now());
             self.invoke(jdk, goal, false)?;
         }
@@ -147,7 +144,14 @@ impl Builder<'_> {
         }
         let is_brief =
             self.modules.iter().all(|module| module.sources(&["scala", "kt"]).next().is_none());
-        self.maven.run(jdk, &arguments, is_brief, &format!("build {}", self.module().artifact))?;
+        let purpose = &format!("build {}", self.module().artifact);
+        self.maven.run(&Call {
+            jdk,
+            arguments: &arguments,
+            is_brief,
+            resolves: resolve,
+            purpose,
+        })?;
         let parse =
             || resolved::parse(&String::from_utf8_lossy(&fs::read(&listing)?), &self.module().id());
         resolve.then(parse).transpose()

@@ -1,76 +1,82 @@
 //! Finding and running Maven, and where its settings lie.
 
 use std::env;
-use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::Result;
 use firepot_content::read_text;
-use firepot_report::{Hint, WithHint};
-use firepot_spark::{redact_urls, split_words};
+use firepot_report::Hint;
+use firepot_spark::split_words;
 
+use super::mvnd::Mvnd;
 use super::xml::{self, Element};
+use crate::BuildRequest;
+use crate::build::program::{JVM_VARIABLES, Program, home_folder, on_path, quoted};
 
 pub(super) const VARIABLES: [&str; 4] =
-    ["MAVEN_ARGS", "MAVEN_OPTS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS"];
-const MOST_LINES_SHOWN: usize = 60;
+    ["MAVEN_ARGS", "MAVEN_OPTS", JVM_VARIABLES[0], JVM_VARIABLES[1]];
+const GLOBAL_SETTINGS_FLAGS: [&str; 2] = ["-gs", "--global-settings"];
 
 pub(super) struct Maven {
-    pub root: PathBuf,
-    /// `mvn` or the project's wrapper.
-    pub program: PathBuf,
-    pub args: Vec<String>,
+    /// The project's wrapper, `mvnd` or `mvn`.
+    pub program: Program,
+    daemon: Option<Mvnd>,
+}
+
+pub(super) struct Call<'a> {
+    pub jdk: &'a Path,
+    pub arguments: &'a [String],
+    /// Nothing slow is compiled.
+    pub is_brief: bool,
+    /// The POMs or the dependencies may have changed.
+    pub resolves: bool,
+    /// What failed, if Maven does.
+    pub purpose: &'a str,
 }
 
 impl Maven {
-    pub fn find(root: &Path, args: &[String]) -> Result<Self> {
+    pub fn find(request: &BuildRequest) -> Result<Self> {
         let has_wrapper = |folder: &&Path| {
             folder.join("mvnw").is_file()
                 && folder.join(".mvn/wrapper/maven-wrapper.properties").is_file()
         };
-        let program = match root
-            .ancestors()
+        let ancestors = request.workspace.root.ancestors();
+        let wrapper = ancestors
             .take_while(|folder| folder.join("pom.xml").is_file())
             .find(has_wrapper)
-        {
-            Some(folder) => folder.join("mvnw"),
-            None => which::which("mvn")
-                .map_err(|_| {
-                    anyhow!("{} is a Maven project, but `mvn` is not on PATH", root.display())
-                })
-                .with_hint("install Maven, or add its wrapper (mvnw) to the project")?
-                .canonicalize()?,
-        };
-        Ok(Self { root: root.to_owned(), program, args: args.to_vec() })
+            .map(|folder| folder.join("mvnw"));
+        // Only `mvn`'s own script reads .mavenrc.
+        let may_use_daemon = request.daemon && !home_folder().join(".mavenrc").exists();
+        let names: &[&str] = if may_use_daemon { &["mvnd", "mvn"] } else { &["mvn"] };
+        let program = Program::find(request, wrapper, names)?;
+        let is_daemon = program.path.file_stem() == Some("mvnd".as_ref());
+        Ok(Self { program, daemon: is_daemon.then(|| Mvnd::of(&request.workspace.root)) })
     }
 
-    /// `what` says what failed if Maven does.
-    pub fn run(
-        &self,
-        jdk: &Path,
-        arguments: &[impl AsRef<OsStr>],
-        is_brief: bool,
-        what: &str,
-    ) -> Result<()> {
-        let mut command = self.command()?;
-        command.args(["--batch-mode", "--quiet"]).args(&self.args).args(arguments);
-        command.current_dir(&self.root).env("JAVA_HOME", jdk).stdin(Stdio::null());
-        if is_brief {
+    pub fn run(&self, call: &Call) -> Result<()> {
+        let mut command = self.program.command(call.jdk)?;
+        command.args(["--batch-mode", "--quiet"]);
+        if let Some(daemon) = &self.daemon {
+            daemon.prepare(call.resolves)?;
+            let names_settings =
+                |option: &String| GLOBAL_SETTINGS_FLAGS.iter().any(|flag| option.starts_with(flag));
+            let settings = self.installed_settings().filter(|path| path.is_file());
+            let settings = settings.filter(|_| !self.options().iter().any(names_settings));
+            command.args(daemon.arguments(settings));
+        }
+        if call.is_brief || self.daemon.is_some() {
             // The optimising compiler costs a short JVM more than it gives. The user's options win.
             command.env(
                 "MAVEN_OPTS",
                 format!("-XX:TieredStopAtLevel=1 {}", env::var("MAVEN_OPTS").unwrap_or_default()),
             );
         }
-        let output =
-            command.output().with_context(|| format!("cannot run {}", self.program.display()))?;
-        if output.status.success() {
-            return Ok(());
-        }
-        let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        let error = anyhow!("{}", errors_in(&log)).context(format!("Maven could not {what}"));
+        let failure =
+            self.program.failure_of(command.args(&self.program.args).args(call.arguments));
+        self.daemon.iter().for_each(Mvnd::delete_logs);
+        let Some(log) = failure? else { return Ok(()) };
+        let error = errors_in(&log).context(format!("Maven could not {}", call.purpose));
         Err(match log.contains("Blocked mirror") {
             true => error.hint(
                 "an artifact is in no https repository, and Maven blocks the POM's http ones",
@@ -79,28 +85,24 @@ impl Maven {
         })
     }
 
-    fn command(&self) -> Result<Command> {
-        if !self.program.ends_with("mvnw") {
-            return Ok(Command::new(&self.program));
-        }
-        // A wrapper that passed through Windows has lost its execute bit and gained CRs.
-        let script = read_text(&self.program)?.replace("\r\n", "\n");
-        let shell = if script.lines().next().is_some_and(|line| line.contains("bash")) {
-            "bash"
-        } else {
-            "sh"
-        };
-        let mut command = Command::new(shell);
-        command.arg("-c").arg(script).arg(&self.program);
-        Ok(command)
+    /// Those of the Maven installation, where a company often names its mirror.
+    fn installed_settings(&self) -> Option<PathBuf> {
+        let plain = self.daemon.as_ref().and_then(|_| on_path("mvn"));
+        let home = plain.as_ref().unwrap_or(&self.program.path).ancestors().nth(2)?;
+        let places = ["mvn/conf/settings.xml", "conf/settings.xml"].map(|name| home.join(name));
+        places.into_iter().max_by_key(|path| path.is_file())
     }
 
     /// The folders whose `.mvn` Maven may read: it looks upwards from the root.
     fn project_settings(&self) -> impl Iterator<Item = PathBuf> {
         let names =
             ["maven.config", "jvm.config", "extensions.xml", "wrapper/maven-wrapper.properties"];
-        let folder =
-            self.root.ancestors().find(|folder| folder.join(".mvn").is_dir()).unwrap_or(&self.root);
+        let folder = self
+            .program
+            .root
+            .ancestors()
+            .find(|folder| folder.join(".mvn").is_dir())
+            .unwrap_or(&self.program.root);
         names.map(|name| folder.join(".mvn").join(name)).into_iter()
     }
 
@@ -109,7 +111,8 @@ impl Maven {
         let variables = VARIABLES.iter().filter_map(|name| env::var(name).ok());
         let files =
             self.project_settings().take(2).filter_map(|path| fs::read_to_string(path).ok());
-        self.args
+        self.program
+            .args
             .iter()
             .cloned()
             .chain(variables.chain(files).flat_map(|text| split_words(&text)))
@@ -119,24 +122,28 @@ impl Maven {
     /// `settings.xml` files, most binding first.
     fn settings_files(&self) -> Vec<PathBuf> {
         let options = self.options();
-        let flags = ["-s", "--settings", "-gs", "--global-settings"];
+        let flags = [["-s", "--settings"], GLOBAL_SETTINGS_FLAGS].concat();
         let separate =
             options.windows(2).filter(|pair| flags.contains(&&*pair[0])).map(|pair| &*pair[1]);
         let attached = options
             .iter()
             .filter_map(|option| option.split_once('='))
             .filter(|(flag, _)| flags.contains(flag));
-        let named = separate.chain(attached.map(|(_, path)| path)).map(|path| self.root.join(path));
-        let installed = self.program.ancestors().nth(2).map(|home| home.join("conf/settings.xml"));
-        named.chain([home().join(".m2/settings.xml")]).chain(installed).collect()
+        let named =
+            separate.chain(attached.map(|(_, path)| path)).map(|path| self.program.root.join(path));
+        named
+            .chain([home_folder().join(".m2/settings.xml")])
+            .chain(self.installed_settings())
+            .collect()
     }
 
     /// Every file outside the POMs that steers Maven, whether or not it exists.
     pub fn configuration_files(&self) -> Vec<PathBuf> {
-        let personal = [".m2/toolchains.xml", ".mavenrc"].map(|name| home().join(name));
+        let personal = [".m2/toolchains.xml", ".m2/mvnd.properties", ".mavenrc"]
+            .map(|name| home_folder().join(name));
         let files =
             self.settings_files().into_iter().chain(self.project_settings()).chain(personal);
-        files.chain([self.program.clone()]).collect()
+        files.chain([self.program.path.clone()]).collect()
     }
 
     pub fn local_repository(&self) -> PathBuf {
@@ -148,32 +155,24 @@ impl Maven {
                 let text = read_text(path).ok()?;
                 let named =
                     xml::parse(&text).ok()?.root_element().get("localRepository")?.to_owned();
-                let home = home().to_string_lossy().into_owned();
+                let home = home_folder().to_string_lossy().into_owned();
                 Some(named.replace("${user.home}", &home).replace("${env.HOME}", &home))
             })
         };
         let named = by_option.map(String::from).or_else(by_settings);
-        named.map_or_else(|| home().join(".m2/repository"), |path| self.root.join(path))
+        named.map_or_else(
+            || home_folder().join(".m2/repository"),
+            |path| self.program.root.join(path),
+        )
     }
 }
 
-fn home() -> PathBuf {
-    dirs::home_dir().unwrap_or_default()
-}
-
-/// Maven's own words, less its standing advice and the second copy of each compiler error.
-fn errors_in(log: &str) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for line in log.lines().take_while(|line| !line.contains("To see the full stack trace")) {
+/// Maven's own words, less its standing advice.
+fn errors_in(log: &str) -> anyhow::Error {
+    let lines = log.lines().take_while(|line| !line.contains("To see the full stack trace"));
+    quoted(lines.map(|line| {
         let line = line.replace("\u{1b}[0m", "").replace("-> [Help 1]", "");
-        let line = redact_urls(line.strip_prefix("[ERROR] ").unwrap_or(&line).trim_end());
-        if !line.is_empty()
-            && line != "[ERROR]"
-            && lines.len() < MOST_LINES_SHOWN
-            && !lines.contains(&line)
-        {
-            lines.push(line);
-        }
-    }
-    lines.join("\n")
+        let rest = line.strip_prefix("[ERROR]").map(|rest| rest.strip_prefix(' ').unwrap_or(rest));
+        rest.unwrap_or(&line).to_owned()
+    }))
 }

@@ -1,27 +1,15 @@
 //! Whether an earlier build still holds, and if not, whether Maven's own output can be built on.
 
-use std::fs;
-use std::path::Path;
-
 use anyhow::Result;
 use firepot_content::{Cache, Digest};
 use serde::{Deserialize, Serialize};
 
-use super::MavenBuild;
-use super::command::Maven;
-use super::snapshot::Snapshot;
-use crate::Dependencies;
-
-/// Names one question to one Maven. What the answer depends on besides is in its [`Snapshot`]s.
-pub(super) fn key(question: &str, maven: &Maven, jdk: &Path, module: &str) -> Digest {
-    let jdk_build = fs::read_to_string(jdk.join("release")).unwrap_or_default();
-    let paths = [&maven.root, &maven.program, jdk].map(Path::to_string_lossy);
-    Digest::of_key(&(env!("CARGO_PKG_VERSION"), question, paths, &maven.args, jdk_build, module))
-}
+use crate::build::snapshot::Snapshot;
+use crate::{Dependencies, JvmBuild};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Record {
-    pub build: MavenBuild,
+    pub build: JvmBuild,
     /// As Maven resolved them, before siblings were packed.
     pub resolved: Dependencies,
     pub model: Digest,
@@ -68,17 +56,9 @@ impl Record {
         {
             return Ok(Some(Work::EVERYTHING));
         }
-        let packed = self
-            .build
-            .dependencies
-            .0
-            .iter()
-            .zip(&self.resolved.0)
-            .filter(|(ours, mavens)| ours.path != mavens.path);
-        let mut kept = packed.map(|(ours, _)| &ours.path).chain([&self.build.jar]);
         if self.sources.digest() == sources.digest()
             && self.unknown_plugin.is_none()
-            && kept.all(|jar| cache.still_keeps(jar))
+            && self.build.is_intact(cache)
         {
             return Ok(None);
         }

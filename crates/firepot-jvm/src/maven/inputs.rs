@@ -12,8 +12,8 @@ use walkdir::WalkDir;
 use super::command::{Maven, VARIABLES};
 use super::model::Module;
 use super::pom::{Coordinates, Pom};
-use super::snapshot::Inputs;
 use crate::Dependencies;
+use crate::build::snapshot::Inputs;
 
 /// The POMs of every module, their parents and imports, the settings, and the variables that any
 /// of them names. Also says why these are not enough, if they are not.

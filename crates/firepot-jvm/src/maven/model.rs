@@ -9,12 +9,14 @@ use firepot_report::step;
 use roxmltree::Node;
 use serde::{Deserialize, Serialize};
 
-use super::command::Maven;
+use super::command::{Call, Maven};
+use super::inputs;
 use super::plugins::Plugins;
 use super::pom::Coordinates;
-use super::snapshot::Snapshot;
 use super::xml::{self, Element};
-use super::{MavenRequest, inputs};
+use crate::BuildRequest;
+use crate::build::modules::BuildModule;
+use crate::build::snapshot::Snapshot;
 
 const EFFECTIVE_POM: &str = "org.apache.maven.plugins:maven-help-plugin:3.5.1:effective-pom";
 
@@ -47,9 +49,9 @@ pub(super) struct Module {
 }
 
 impl Model {
-    pub fn load(maven: &Maven, request: &MavenRequest, cache: &Cache) -> Result<Self> {
+    pub fn load(maven: &Maven, request: &BuildRequest, cache: &Cache) -> Result<Self> {
         let jdk = (request.jdk)(8)?;
-        let key = super::freshness::key("model", maven, &jdk, "");
+        let key = maven.program.key("model", &jdk, "");
         if let Some(known) = cache.recall::<Self>(&key).filter(|_| !request.rebuild)
             && known.unknown_inputs.is_none()
             && known.snapshot.is_current()?
@@ -77,12 +79,8 @@ fn query(maven: &Maven, jdk: &Path, cache: &Cache) -> Result<Vec<Module>> {
     // Deleted with the scratch folder, since settings may put passwords into it.
     let scratch = cache.scratch()?;
     let output = scratch.path().join("effective-pom.xml");
-    maven.run(
-        jdk,
-        &[EFFECTIVE_POM, &format!("-Doutput={}", output.display())],
-        true,
-        "read the POM",
-    )?;
+    let arguments = &[EFFECTIVE_POM.to_owned(), format!("-Doutput={}", output.display())];
+    maven.run(&Call { jdk, arguments, is_brief: true, resolves: true, purpose: "read the POM" })?;
     let text = String::from_utf8_lossy(&std::fs::read(&output)?).into_owned();
     let document = xml::parse(&text).context("cannot read Maven's effective POM")?;
     let root = document.root_element();
@@ -139,26 +137,33 @@ impl Module {
         }
     }
 
-    pub fn id(&self) -> String {
-        format!("{}:{}", self.group, self.artifact)
-    }
-
     pub fn owns_output(&self, path: &Path) -> bool {
         path.starts_with(&self.build_folder) || path == self.classes
     }
+}
 
-    /// The source files with one of the given suffixes.
-    pub fn sources(&self, suffixes: &[&str]) -> impl Iterator<Item = PathBuf> {
-        let tests = self.folder.join("src/test");
-        let files = self
-            .inputs
-            .iter()
-            .flat_map(walkdir::WalkDir::new)
-            .flatten()
-            .map(walkdir::DirEntry::into_path);
-        files.filter(move |path| {
-            !path.starts_with(&tests)
-                && suffixes.iter().any(|suffix| path.extension() == Some(suffix.as_ref()))
-        })
+impl BuildModule for Module {
+    fn id(&self) -> String {
+        format!("{}:{}", self.group, self.artifact)
+    }
+
+    fn name(&self) -> &str {
+        &self.artifact
+    }
+
+    fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    fn dependencies(&self) -> &[String] {
+        &self.dependencies
+    }
+
+    fn inputs(&self) -> Vec<PathBuf> {
+        self.inputs.clone()
+    }
+
+    fn is_aggregator(&self) -> bool {
+        self.is_aggregator
     }
 }

@@ -1,19 +1,15 @@
 //! How far Maven must go, and turning what it leaves in `target` into the application's jars.
 
-use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use firepot_content::{SourceFile, list_folder};
-use firepot_report::refuse;
 use firepot_spark::safe_file_name;
-use walkdir::WalkDir;
 
-use super::MavenBuild;
 use super::build::Builder;
 use super::model::Module;
-use crate::{ClassFile, Contents, Dependencies, pack};
+use crate::{Contents, Dependencies, JvmBuild, Tool, pack};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Goal {
@@ -61,37 +57,13 @@ impl Builder<'_> {
         }
     }
 
-    pub fn own_contents(&self) -> Result<Contents> {
-        let module = self.module();
-        let mut contents = Contents::default();
-        for entry in WalkDir::new(&module.classes).sort_by_file_name().into_iter().flatten() {
-            let path = entry.path();
-            if path.extension() == Some("class".as_ref())
-                && !path.starts_with(module.classes.join("META-INF"))
-            {
-                let add = |bytes: Vec<u8>| contents.add(&ClassFile::parse(&bytes)?);
-                fs::read(path)
-                    .map_err(Into::into)
-                    .and_then(add)
-                    .with_context(|| format!("cannot read {}", path.display()))?;
-            }
-        }
-        if contents.classes == 0 {
-            refuse!(
-                "Maven built {} without error, but it produced no classes", module.artifact;
-                "put the sources under src/main/java or src/main/scala, or set <sourceDirectory> in the POM"
-            );
-        }
-        Ok(contents)
-    }
-
     pub fn collect(
         &self,
         goal: Goal,
         started: SystemTime,
         contents: Contents,
         mut dependencies: Dependencies,
-    ) -> Result<MavenBuild> {
+    ) -> Result<JvmBuild> {
         let module = self.module();
         for dependency in
             dependencies.0.iter_mut().filter(|found| found.is_needed && !found.has_no_jar)
@@ -118,7 +90,9 @@ impl Builder<'_> {
                 pack::repack(&packaged_jar(module, started)?, &jar_name(module), self.cache)?
             }
         };
-        Ok(MavenBuild {
+        Ok(JvmBuild {
+            tool: Tool::Maven,
+            module: module.artifact.clone(),
             jar,
             contents,
             declared_main: module.plugins.declared_main.clone(),

@@ -6,18 +6,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::xml::{self, Element};
+use crate::dependencies::is_range;
 
 const DEEPEST_CHAIN: usize = 32;
 
 #[derive(Clone, Default)]
-pub(super) struct Coordinates {
+pub(crate) struct Coordinates {
     pub group: String,
     pub artifact: String,
     pub version: String,
 }
 
 impl Coordinates {
-    pub fn of<'a>(element: &impl Element<'a>) -> Self {
+    pub(super) fn of<'a>(element: &impl Element<'a>) -> Self {
         let [group, artifact, version] =
             ["groupId", "artifactId", "version"].map(|name| element.string(name));
         Self { group, artifact, version }
@@ -31,14 +32,13 @@ impl Coordinates {
         ))
     }
 
-    /// Whether Maven picks the version anew from what the repositories hold.
     pub fn is_range(&self) -> bool {
-        self.version.contains(',') || matches!(self.version.as_str(), "LATEST" | "RELEASE")
+        is_range(&self.version)
     }
 }
 
 #[derive(Default)]
-pub(super) struct Pom {
+pub(crate) struct Pom {
     pub path: PathBuf,
     pub text: String,
     pub modules: Vec<String>,
