@@ -1,31 +1,13 @@
 //! Maven projects: never stale, never built in vain, and shipping the right jars.
 
-use std::fs::{self, File};
+use std::fs;
 
+use crate::builds::{edit_keeping_mtime, is_reused, libraries, output};
 use crate::common::user::{Ran, User};
-use crate::maven_project::{CSV, SPARK, coordinates, plugin, pom, printing};
+use crate::maven_project::{CSV, READ, SPARK, coordinates, plugin, pom, printing};
 
 const MAIN: &str = "src/main/java/Main.java";
-const READ: &str = r#"new java.util.Scanner(Main.class.getResourceAsStream("/NAME")).next()"#;
 const SHADE: &str = "org.apache.maven.plugins:maven-shade-plugin:3.6.0";
-
-fn output(user: &User) -> String {
-    user.firepot(&[&["run"]]).ok().stdout.trim().to_owned()
-}
-
-fn is_reused(user: &User) -> bool {
-    user.firepot(&[&["build", "--json"]]).ok().json()["build_reused"] == true
-}
-
-fn libraries(user: &User) -> String {
-    user.firepot(&[&["build", "--json"]]).ok().json()["app"]["libraries"].to_string()
-}
-
-fn edit_keeping_mtime(user: &User, name: &str, from: &str, to: &str) {
-    let modified = user.folder.join(name).metadata().unwrap().modified().unwrap();
-    user.edit(name, from, to);
-    File::open(user.folder.join(name)).unwrap().set_modified(modified).unwrap();
-}
 
 #[test]
 fn every_kind_of_change_takes_effect_in_the_next_run() {

@@ -4,6 +4,8 @@ use crate::common::user::{User, lab};
 
 pub const SPARK: &str = "org.apache.spark:spark-sql_2.13:4.1.4";
 pub const CSV: &str = "org.apache.commons:commons-csv:1.10.0";
+/// An expression for the first word of the resource NAME.
+pub const READ: &str = r#"new java.util.Scanner(Main.class.getResourceAsStream("/NAME")).next()"#;
 
 /// `group:artifact:version` as elements.
 pub fn coordinates(text: &str) -> String {
