@@ -10,15 +10,17 @@ EDITS = itertools.count()
 
 
 def copy_example(name: str, destination: Path) -> Path:
-    shutil.copytree(EXAMPLES / name, destination, ignore=shutil.ignore_patterns("target"))
+    outputs = shutil.ignore_patterns("target", "build", ".gradle")
+    shutil.copytree(EXAMPLES / name, destination, ignore=outputs)
     return destination
 
 
 def edit_source(project: Path) -> None:
     """Changes one line, to something that no earlier build has seen."""
-    source = project / "src/main/java/com/example/OrderTotals.java"
+    [source] = project.glob("src/main/*/com/example/*")
+    constant = "val" if source.suffix == ".scala" else "static final int"
     head = source.read_text().rstrip().removesuffix("}")
-    source.write_text(f"{head}  static final int EDIT_{next(EDITS)} = 0;\n}}\n")
+    source.write_text(f"{head}  {constant} EDIT_{next(EDITS)} = 0;\n}}\n")
 
 
 def edit_jar(jar: Path) -> None:
@@ -51,6 +53,21 @@ def add_shading(project: Path) -> None:
       </filters></configuration></plugin>"""
     path = project / "pom.xml"
     path.write_text(path.read_text().replace("</plugins>", f"{plugin}</plugins>"))
+
+
+def add_assembly(project: Path) -> None:
+    plugin = 'addSbtPlugin("com.eed3si9n" % "sbt-assembly" % "2.3.1")\n'
+    (project / "project/plugins.sbt").write_text(plugin)
+    with (project / "build.sbt").open("a") as build:
+        build.write("assemblyPackageScala / assembleArtifact := false\n")
+
+
+def add_shadow(project: Path) -> None:
+    settings, build = project / "settings.gradle.kts", project / "build.gradle.kts"
+    repositories = "pluginManagement { repositories { mavenCentral() } }\n"
+    settings.write_text(repositories + settings.read_text())
+    plugin = 'plugins {\n    id("com.gradleup.shadow") version "9.3.1"'
+    build.write_text(build.read_text().replace("plugins {", plugin))
 
 
 def merge(jars: list[Path], fat_jar: Path) -> None:

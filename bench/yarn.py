@@ -1,24 +1,36 @@
 """firepot beside stock spark-submit on the lab's YARN. Start it with bench/run."""
 
 import json
+import os
 import re
 import shutil
+import subprocess
 import time
 import urllib.request
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import harness
 from harness import FIREPOT, LAB, MAIN, MAVEN, SPARK, STOCK, SUBMIT, after
-from projects import add_dependencies, copy_example, edit_jar, edit_source, merge
+from projects import (
+    add_assembly,
+    add_dependencies,
+    add_shadow,
+    copy_example,
+    edit_jar,
+    edit_source,
+    merge,
+)
 from timing import Sample, Table
 
 CLUSTER = ["--master", "yarn", "--deploy-mode", "cluster", "--num-executors", "1"]
 NO_WAIT = [*CLUSTER, "--conf", "spark.yarn.submit.waitAppCompletion=false"]
 RUN = [FIREPOT, "run", "--detach", *CLUSTER]
+MVND_HOME = os.environ.get("MVND_HOME")
 
 
 class User(harness.User):
@@ -55,6 +67,60 @@ class User(harness.User):
 
     def forget(self) -> None:
         self.time("hdfs", "dfs", "-rm", "-r", "-f", f"/user/{self.name}")
+
+
+class Developer(User):
+    """Has sbt, Gradle and, where MVND_HOME is set, mvnd, with daemons that are theirs alone."""
+
+    def environment(self) -> dict[str, str]:
+        lines = (LAB / "builds/environment").read_text().splitlines()
+        mvnd = [f"{MVND_HOME}/bin"] if MVND_HOME else []
+        own = {
+            "PATH": ":".join([str(LAB / "builds/tools/bin"), *mvnd, os.environ["PATH"]]),
+            "GRADLE_OPTS": f"-Dorg.gradle.daemon.registry.base={self.work}/gradle-{self.name}",
+            "MVND_DAEMON_STORAGE": f"{self.work}/mvnd-{self.name}",
+        }
+        return super().environment() | dict(line.split("=", 1) for line in lines) | own
+
+    def stop_daemons(self) -> None:
+        if (self.work / f"gradle-{self.name}").exists():
+            self.time("gradle", "--stop")
+        for registry in (self.work / f"mvnd-{self.name}").rglob("registry.bin"):
+            self.time("mvnd", "--stop", f"-Dmvnd.daemonStorage={registry.parent}")
+        # firepot's sbt ends with its folder.
+        shutil.rmtree(self.work / f"cache-{self.name}", ignore_errors=True)
+
+
+@contextmanager
+def developer(work: Path, example: str, name: str) -> Iterator[Developer]:
+    user = Developer(work, copy_example(example, work / name))
+    try:
+        yield user
+    finally:
+        user.stop_daemons()
+
+
+@contextmanager
+def running_sbt(user: Developer) -> Iterator[Callable[[], Sample]]:
+    """`assembly` typed at sbt's own prompt, which no client of its server can beat."""
+    command = ["sbt", "-Dsbt.log.noformat=true", "-Dsbt.supershell=false"]
+    pipe, environment = subprocess.PIPE, user.environment()
+    shell = subprocess.Popen(
+        command, cwd=user.folder, env=environment, stdin=pipe, stdout=pipe, text=True
+    )
+
+    def assemble() -> Sample:
+        assert shell.stdin is not None and shell.stdout is not None
+        began = time.perf_counter()
+        print("assembly", file=shell.stdin, flush=True)
+        last = next(line for line in shell.stdout if "Total time" in line)
+        assert "[success]" in last, last
+        return Sample(time.perf_counter() - began, 0, last)
+
+    try:
+        yield assemble
+    finally:
+        shell.communicate("exit\n")
 
 
 def application(sample: Sample) -> str:
@@ -128,15 +194,22 @@ def running(table: Table, work: Path) -> None:
     builder.forget()
 
 
+def compare_builds(
+    table: Table, ours: User, peer: User, name: str, theirs: Callable[[], Sample], how: str = ""
+) -> None:
+    mine: Callable[[], Sample] = partial(ours.time, FIREPOT, "build")
+    table.compare(f"`build`{how}, no change; {name}", theirs, mine, 5, 2)
+    theirs = after(partial(edit_source, peer.folder), theirs)
+    mine = after(partial(edit_source, ours.folder), mine)
+    table.compare(f"`build`{how}, source edited; {name}", theirs, mine, 5, 2)
+
+
 def build(table: Table, work: Path) -> None:
     ours = User(work, copy_example("maven-orders", work / "ours"))
     peer = User(work, copy_example("maven-orders", work / "peer"))
-    sides = partial(peer.time, *MAVEN), partial(ours.time, FIREPOT, "build")
-    table.compare("`build`, no change; `mvn package`", *sides, 5, 2)
-    edits = partial(edit_source, peer.folder), partial(edit_source, ours.folder)
-    edited = [after(edit, side) for edit, side in zip(edits, sides, strict=True)]
-    table.compare("`build`, source edited; `mvn package`", edited[0], edited[1], 5, 2)
+    compare_builds(table, ours, peer, "`mvn package`", partial(peer.time, *MAVEN))
 
+    edits = partial(edit_source, peer.folder), partial(edit_source, ours.folder)
     csv = LAB / "maven/org/apache/commons/commons-csv/1.10.0/commons-csv-1.10.0.jar"
     app = [*MAIN, "--jars", str(csv), "target/order-totals-1.0.jar"]
     chain = " ".join([*MAVEN, "&&", *STOCK, *NO_WAIT, *peer.spark_archive(), *app])
@@ -147,6 +220,44 @@ def build(table: Table, work: Path) -> None:
     table.compare("`run`, local, to the result", *local, 3, None)
     peer.forget()
     ours.forget()
+
+
+def mvnd(table: Table, work: Path) -> None:
+    if not MVND_HOME:
+        table.add(["`build` with mvnd", "", "", "", "not run: set MVND_HOME", ""], is_missed=False)
+        return
+    with (
+        developer(work, "maven-orders", "mvnd-ours") as ours,
+        developer(work, "maven-orders", "mvnd-peer") as peer,
+    ):
+        repository = f"-Dmaven.repo.local={LAB / 'maven'}"
+        for program in "mvn", "mvnd":
+            theirs = partial(peer.time, program, *MAVEN[1:], repository)
+            compare_builds(table, ours, peer, f"`{program} package`", theirs, " with mvnd")
+
+
+def sbt(table: Table, work: Path) -> None:
+    with (
+        developer(work, "sbt-words", "sbt-ours") as ours,
+        developer(work, "sbt-words", "sbt-peer") as peer,
+    ):
+        add_assembly(peer.folder)
+        fresh = partial(peer.time, "sbt", "-batch", "assembly")
+        compare_builds(table, ours, peer, "`sbt assembly`", fresh)
+        with running_sbt(peer) as assemble:
+            compare_builds(table, ours, peer, "`assembly` in a running sbt", assemble)
+
+
+def gradle(table: Table, work: Path) -> None:
+    with (
+        developer(work, "gradle-visits", "gradle-ours") as ours,
+        developer(work, "gradle-visits", "gradle-peer") as peer,
+    ):
+        add_shadow(peer.folder)
+        shadow = partial(peer.time, "gradle", "--quiet", "--configuration-cache", "shadowJar")
+        fresh = partial(shadow, "--no-daemon")
+        compare_builds(table, ours, peer, "`gradle shadowJar --no-daemon`", fresh)
+        compare_builds(table, ours, peer, "`gradle shadowJar`", shadow)
 
 
 def runs(table: Table, work: Path) -> None:
@@ -163,4 +274,4 @@ def runs(table: Table, work: Path) -> None:
     user.forget()
 
 
-harness.main(accept, running, build, runs)
+harness.main(accept, running, build, mvnd, sbt, gradle, runs)
