@@ -29,6 +29,7 @@ mod prefix;
 mod pylock;
 mod pyproject;
 mod python_choice;
+mod record;
 mod relocate;
 mod requirements_file;
 mod resolve;

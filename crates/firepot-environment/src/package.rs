@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use firepot_content::Digest;
 use firepot_fetch::{CondaPackage, CondaPrefix};
+use firepot_report::step;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
@@ -80,7 +81,12 @@ impl Package {
     ) -> Result<Self> {
         let Workshop { system, python, cache, .. } = *workshop;
         let prefix = CondaPrefix { system, python, place: PLACE.as_ref(), channels };
-        let install = |folder: &Path| package.place_in(folder, &prefix, cache);
+        let install = |folder: &Path| {
+            workshop
+                .conda_notice
+                .call_once(|| step(format!("installing conda packages for Python 3.{python}")));
+            package.place_in(folder, &prefix, cache)
+        };
         Ok(Self {
             is_conda: true,
             ..Self::make(&package.name, &package.sha256, workshop, install)?

@@ -14,6 +14,7 @@ use serde_json::Value;
 use crate::interpreter::plain_interpreter;
 use crate::package::{Package, list_files};
 use crate::pin::{Pin, normalize};
+use crate::record::recorded_files;
 use crate::startup::startup_package;
 use crate::workshop::Workshop;
 use crate::{PythonEnvironment, Requirements, site_packages};
@@ -109,12 +110,8 @@ fn survey(
         if source.is_none() && project.ships(&name) {
             continue;
         }
-        let record = read_text(&path.join("RECORD")).unwrap_or_default();
-        for file in record
-            .lines()
-            .filter_map(|line| line.rsplitn(3, ',').last())
-            .map(|file| file.trim_matches('"'))
-        {
+        let record = recorded_files(&path);
+        for (file, _) in &record {
             left_out.insert(
                 file.strip_prefix("../../../")
                     .map_or_else(|| format!("{site}/{file}"), String::from),

@@ -81,7 +81,11 @@ impl Requirements {
     }
 
     fn add_line(&mut self, line: &str, how: Include) {
-        let requirement = HASH.replace_all(line, "").into_owned();
+        let mut requirement = HASH.replace_all(line, "").into_owned();
+        // uv fills them in only in URLs, where they may be secret.
+        for (name, value) in variables_in(line).into_iter().filter(|_| !line.contains("://")) {
+            requirement = requirement.replace(&name, &value);
+        }
         if let Some((name, _)) = split_name(&requirement) {
             // uv would resolve past a wrong one.
             for hash in HASH.captures_iter(line) {
@@ -91,6 +95,13 @@ impl Requirements {
         (if how.is_constraints { &mut self.constraints } else { &mut self.lines })
             .push(requirement);
     }
+}
+
+/// Each `${NAME}` in `text` that is set, with its value.
+pub(crate) fn variables_in(text: &str) -> Vec<(String, String)> {
+    let names = text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    let value = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    names.filter_map(|name| Some((format!("${{{name}}}"), value(name)?))).collect()
 }
 
 /// `-e lib` means a folder, where `lib` alone would be a package.

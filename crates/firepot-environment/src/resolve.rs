@@ -12,6 +12,7 @@ use toml::Value;
 use crate::package::Distribution;
 use crate::pin::{Pin, split_name};
 use crate::pyproject::own_description;
+use crate::requirements_file::variables_in;
 use crate::uv::{file_url, find_uv, output_of, platform_options};
 use crate::workshop::Workshop;
 use crate::{Requirements, SPARKS_OWN, pylock};
@@ -194,12 +195,9 @@ impl Requirements {
         Ok(command)
     }
 
-    /// Each `${NAME}` in a requirement, outside logins, with its value. It may be a secret.
+    /// Those in requirements' URLs, outside logins. They may be secret too.
     fn variables(&self) -> Vec<(String, String)> {
-        let text = without_logins(&[&self.lines[..], &self.constraints].concat().join("\n"));
-        let names = text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
-        let value = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        names.filter_map(|name| Some((format!("${{{name}}}"), value(name)?))).collect()
+        variables_in(&without_logins(&[&self.lines[..], &self.constraints].concat().join("\n")))
     }
 
     /// So that the lock holds in any checkout.

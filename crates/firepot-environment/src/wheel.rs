@@ -7,14 +7,15 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use firepot_content::{Blob, Cache, Digest, list_folder};
 use firepot_fetch::with_login;
-use firepot_report::{Hint, refuse};
+use firepot_report::{Hint, refuse, step};
 use ignore::WalkBuilder;
 
 use crate::package::Package;
 use crate::pin::Pin;
+use crate::record::is_as_recorded;
 use crate::uv::{file_url, output_of, platform_options};
 use crate::workshop::Workshop;
-use crate::{Requirements, pylock};
+use crate::{Requirements, pylock, site_packages};
 
 impl Requirements {
     /// It has no files if its marker rules out the target.
@@ -33,6 +34,9 @@ impl Requirements {
             Vec::from_iter(self.options.iter().filter(|option| option.contains("-binary")));
         let identity = (Pin { path: None, ..pin.clone() }, content, origin, build_options);
         Package::make(&pin.name, &identity, workshop, |folder| {
+            if pin.marker.is_none() {
+                step(format!("installing {}", pin.label()));
+            }
             self.run_install(pin, local.as_deref(), folder, workshop)
                 .map_err(|error| explain(error, pin, workshop))
         })
@@ -75,13 +79,19 @@ impl Requirements {
         }
         let mut install = self.uv_command(
             &uv,
-            &["pip", "install", "--no-deps", "--verify-hashes", "--link-mode=hardlink"],
+            &["pip", "install", "--no-deps", "--verify-hashes", "--link-mode=copy"],
         );
         install.args(platform_options(workshop.system)).arg("--python").arg(python);
         if local.is_some_and(Path::is_dir) {
             build_elsewhere(&mut install, &pin.name, scratch.path())?;
         }
-        output_of(install.arg("--prefix").arg(folder).arg("--requirements").arg(list)).map(drop)
+        output_of(install.arg("--prefix").arg(folder).arg("--requirements").arg(list))?;
+        // uv links its cache into virtual environments, so an edit in one of those changes it.
+        if !is_as_recorded(&folder.join(site_packages(workshop.python))) {
+            fs::remove_dir_all(folder)?;
+            output_of(install.arg("--no-cache"))?;
+        }
+        Ok(())
     }
 
     /// Where the user may have written a login.

@@ -1,7 +1,7 @@
 //! The programs that build packages on this machine, each fetched only when first needed.
 
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 
 use anyhow::{Context, Result};
 use firepot_content::{Cache, Digest, map_parallel};
@@ -18,6 +18,8 @@ pub(crate) struct Workshop<'a> {
     /// The minor version of Python 3.
     pub python: u64,
     interpreter: Mutex<Option<PathBuf>>,
+    /// Conda packages come by the dozen, and get one line between them.
+    pub conda_notice: Once,
 }
 
 impl<'a> Workshop<'a> {
@@ -27,7 +29,7 @@ impl<'a> Workshop<'a> {
         let enough =
             limit.current.map(|current| current.max(limit.maximum.unwrap_or(u64::MAX).min(10_000)));
         let _ = setrlimit(Resource::Nofile, Rlimit { current: enough, ..limit });
-        Self { cache, system, python, interpreter: Mutex::default() }
+        Self { cache, system, python, interpreter: Mutex::default(), conda_notice: Once::new() }
     }
 
     pub fn with_interpreter(self, python: PathBuf) -> Self {

@@ -6,12 +6,20 @@ use regex::{Captures, Regex};
 
 static URL: LazyLock<Regex> = LazyLock::new(|| {
     // anaconda.org and its look-alikes take a token in the path.
-    let pattern = r"(?<scheme>https?://)(?<login>[^/\s]*@)?(?<host>[^/\s]+)(?<token>/t/[^/\s]+)?";
+    let pattern =
+        r"(?<scheme>[a-z0-9]+://)(?<login>[^/\s]*@)?(?<host>[^/\s,]+)(?<token>/t/[^/\s]+)?";
     Regex::new(pattern).expect("valid")
 });
 
 pub fn without_logins(text: &str) -> String {
-    URL.replace_all(text, "$scheme$host").into_owned()
+    let bare = |url: &Captures| match &url["scheme"] {
+        // Its user is only a name, such as `git`.
+        "ssh://" if !url.name("login").is_some_and(|login| login.as_str().contains(':')) => {
+            url[0].to_owned()
+        }
+        scheme => format!("{scheme}{}", &url["host"]),
+    };
+    URL.replace_all(text, bare).into_owned()
 }
 
 /// `url` with the login that any of `known` gives its host.
@@ -39,6 +47,7 @@ fn a_login_is_taken_out_and_put_back() {
         assert!(!["TOKEN", "p@ss", "secret"].iter().any(|secret| bare.contains(secret)));
         assert_eq!(with_login(&bare, &[format!("name @ {url}")]), url);
     }
+    assert_eq!(without_logins("git+ssh://git@host/a,ftp://me:x@b"), "git+ssh://git@host/a,ftp://b");
     assert_eq!(
         with_login("http://a.example/", &["https://me:x@a.example".into()]),
         "http://a.example/"

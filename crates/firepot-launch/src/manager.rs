@@ -1,16 +1,48 @@
 //! Local and standalone masters, whose executors fetch what they need from the driver.
 
-use std::time::Duration;
+use std::sync::OnceLock;
+use std::time::Instant;
 
 use anyhow::Result;
 use firepot_content::Cache;
 use firepot_hadoop::{HadoopConf, open_file_system};
-use firepot_report::refuse;
+use firepot_report::{causes, refuse, warn};
 use firepot_spark::{ClusterManager, Preview, Runs, Shipment, Start, Started, Submission};
 use firepot_store::{Holder, STORE_KEY, Store};
 
 pub struct Direct<'a> {
-    pub cache: &'a Cache,
+    cache: &'a Cache,
+    /// Once a run has used it.
+    store: OnceLock<Store>,
+}
+
+impl<'a> Direct<'a> {
+    pub fn new(cache: &'a Cache) -> Self {
+        Self { cache, store: OnceLock::new() }
+    }
+
+    /// An environment is large, and the driver would send it to each executor of each run.
+    fn store_environment(&self, submission: &mut Submission) -> Result<Shipment> {
+        // What lies in a folder, the driver serves all the same.
+        let is_remote = submission
+            .settings
+            .get(STORE_KEY)
+            .is_some_and(|url| url.contains(":/") && !url.starts_with("file:"));
+        if !is_remote || submission.app.environment_archive.is_none() {
+            return Ok(Shipment::default());
+        }
+        let store = named_store(submission)?;
+        let archive = Vec::from_iter(&mut submission.app.environment_archive);
+        self.store.get_or_init(|| store).deliver(archive, &Holder::this_process(), self.cache)
+    }
+}
+
+fn named_store(submission: &Submission) -> Result<Store> {
+    let conf = HadoopConf::for_spark(&submission.settings, &submission.environment)?;
+    let Some(root) = Store::named(&submission.settings, &conf)? else {
+        refuse!("this master has no store of its own to ship to"; "pass --conf {STORE_KEY}=FOLDER_OR_HDFS_URL, or --master yarn");
+    };
+    Ok(Store::new(open_file_system(&root, &conf)?, root))
 }
 
 impl ClusterManager for Direct<'_> {
@@ -19,27 +51,26 @@ impl ClusterManager for Direct<'_> {
     }
 
     fn publish(&self, submission: &mut Submission) -> Result<Shipment> {
-        let conf = HadoopConf::for_spark(&submission.settings, &submission.environment)?;
-        let Some(root) = Store::named(&submission.settings, &conf)? else {
-            refuse!("this master has no store of its own to ship to"; "pass --conf {STORE_KEY}=FOLDER_OR_HDFS_URL, or --master yarn");
-        };
-        let store = Store::new(open_file_system(&root, &conf)?, root);
+        let (store, holder) = (named_store(submission)?, Holder::published(submission.name()));
         submission.app.list_libraries()?;
-        let holder = Holder::published(submission.name());
         store.deliver(submission.app.code().collect(), &holder, self.cache)
     }
 
-    fn start(&self, _: &mut Submission) -> Result<Started> {
-        Ok(Started {
-            start: Start::OnClient { tag: None },
-            shipment: Shipment::default(),
-            shipping_time: Duration::ZERO,
-        })
+    fn start(&self, submission: &mut Submission) -> Result<Started> {
+        let began = Instant::now();
+        let shipment = self.store_environment(submission).unwrap_or_else(|error| {
+            warn(format!("the driver will serve the environment: {}", causes(&error).join(": ")));
+            Shipment::default()
+        });
+        let shipping_time = self.store.get().map(|_| began.elapsed()).unwrap_or_default();
+        Ok(Started { start: Start::OnClient { tag: None }, shipment, shipping_time })
     }
 
     fn runs(&self) -> Option<&dyn Runs> {
         None
     }
 
-    fn tidy(&self) {}
+    fn tidy(&self) {
+        self.store.get().iter().for_each(|store| store.tidy(&|_| None));
+    }
 }

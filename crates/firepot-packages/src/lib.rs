@@ -25,6 +25,7 @@ mod resolver;
 mod wish;
 
 pub use connectors::Connector;
+pub use firepot_fetch::without_logins;
 pub use ivy_settings::ivy_settings_files;
 pub use jvm::SparkJvm;
 pub use resolver::{Package, Resolver};
@@ -35,8 +36,3 @@ pub const EXCLUDES_KEY: &str = "spark.jars.excludes";
 pub const REPOSITORIES_KEY: &str = "spark.jars.repositories";
 pub const IVY_HOME_KEY: &str = "spark.jars.ivy";
 pub const IVY_SETTINGS_KEY: &str = "spark.jars.ivySettings";
-
-/// `text` without the login of any URL in it, be that a name and password or a token alone.
-pub fn without_logins(text: &str) -> String {
-    regex::Regex::new(r"://[^/\s]*@").expect("valid").replace_all(text, "://").into_owned()
-}

@@ -20,7 +20,7 @@ impl Firepot {
         match (Master::of(settings)?, DeployMode::of(settings)?) {
             (Master::Yarn, _) => Ok(Box::new(Yarn::new(settings, environment, &self.cache)?)),
             (Master::Local | Master::Standalone, DeployMode::Client) => {
-                Ok(Box::new(Direct { cache: &self.cache }))
+                Ok(Box::new(Direct::new(&self.cache)))
             }
             (Master::Kubernetes, DeployMode::Cluster) => {
                 Ok(Box::new(Kubernetes::new(settings, environment)?))

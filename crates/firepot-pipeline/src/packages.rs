@@ -25,7 +25,6 @@ impl Firepot {
         &self,
         submission: &mut Submission,
         config: &Config,
-        _wanted: &Wanted,
         image: Option<&ImagePlan>,
     ) -> Result<()> {
         let connectors =

@@ -99,7 +99,7 @@ impl Firepot {
         if is_shipped && config.file.split != Some(false) {
             self.split_fat_jar(&mut submission.app)?;
         }
-        self.add_packages(&mut submission, &config, &built.wanted, image.as_ref())?;
+        self.add_packages(&mut submission, &config, image.as_ref())?;
         submission.app.rename_clashing_jars()?;
         if let Some(python) = &mut built.python {
             python.withhold(&run_files(&submission, &config, request));

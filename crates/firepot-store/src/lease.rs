@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::io::{self, ErrorKind, Read};
 
 use firepot_content::{Blob, Digest, unique_name, unix_time};
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{LEASES, Store};
@@ -19,15 +21,36 @@ pub struct Holder {
 
 impl Holder {
     const PUBLISHED: &str = "published";
+    const CLIENT: &str = "client";
 
     /// What `firepot ship` stored for a scheduler, which never expires.
     pub fn published(name: &str) -> Self {
         Self { kind: Self::PUBLISHED.to_owned(), cluster: String::new(), id: name.to_owned() }
     }
 
+    /// A driver that this process waits for, on a master that keeps no record of runs.
+    pub fn this_process() -> Self {
+        Self {
+            kind: Self::CLIENT.to_owned(),
+            cluster: host_name(),
+            id: std::process::id().to_string(),
+        }
+    }
+
+    pub(crate) fn is_ended_process(&self) -> bool {
+        let process = self.id.parse().ok().and_then(Pid::from_raw);
+        self.kind == Self::CLIENT
+            && self.cluster == host_name()
+            && process.is_some_and(|process| test_kill_process(process) == Err(Errno::SRCH))
+    }
+
     pub(crate) fn is_published(&self) -> bool {
         self.kind == Self::PUBLISHED
     }
+}
+
+fn host_name() -> String {
+    whoami::hostname().unwrap_or_default()
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 use firepot_content::{RETENTION, SWEEP_INTERVAL, unique_name, unix_time};
+use firepot_report::{causes, warn};
 
 use crate::lease::{Holder, set_in_name};
 use crate::store::{LEASES, PIECES, SWEEPS, Store, UPLOADS, time_in_name};
@@ -51,6 +52,13 @@ impl Store {
             return Ok(0);
         }
         self.sweep(unix_time().saturating_sub(RETENTION), end_of)
+    }
+
+    /// As [`Store::sweep_if_due`], after a run that its failure must not spoil.
+    pub fn tidy(&self, end_of: EndOf) {
+        if let Err(error) = self.sweep_if_due(end_of) {
+            warn(format!("the store was not swept: {}", causes(&error).join(": ")));
+        }
     }
 
     /// Deletes the pieces that nothing has used since `cutoff`, and returns how many.
@@ -108,6 +116,7 @@ impl Store {
             let has_expired = written < cutoff
                 && match lease.holder.is_published() {
                     true => !needed.published_sets.insert(format!("{set} {}", lease.holder.id)),
+                    false if lease.holder.is_ended_process() => true,
                     false => end_of(&lease.holder).is_some_and(|ended| ended < cutoff),
                 };
             if has_expired {

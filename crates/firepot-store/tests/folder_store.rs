@@ -56,6 +56,20 @@ fn an_open_store_or_a_changed_piece_is_not_trusted() {
 }
 
 #[test]
+fn a_client_keeps_its_pieces_while_it_lives_or_is_on_another_machine() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = store(folder.path());
+    let mut child = std::process::Command::new("true").spawn().unwrap();
+    child.wait().unwrap();
+    let ended = Holder { id: child.id().to_string(), ..Holder::this_process() };
+    provide(&store, "live", &Holder::this_process());
+    provide(&store, "elsewhere", &Holder { cluster: "another".into(), ..ended.clone() });
+    provide(&store, "ended", &ended);
+    assert_eq!(store.sweep(unix_time() + 100, &|_| None).unwrap(), 1);
+    assert!(!path(&store, "ended").exists());
+}
+
+#[test]
 fn a_sweep_keeps_what_is_recent_live_or_published() {
     let folder = tempfile::tempdir().unwrap();
     let store = store(folder.path());

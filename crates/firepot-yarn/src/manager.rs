@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 use firepot_content::{Cache, Piece, unique_name};
 use firepot_hadoop::{FileSystem, HadoopConf, open_file_system};
-use firepot_report::{causes, note, refuse, warn};
+use firepot_report::{note, refuse, warn};
 use firepot_spark::{
     ClusterManager, DeployMode, Environment, Language, Placement, Preview, Resource, Runs,
     Settings, Shipment, Start, Started, Submission, Upload, Url,
@@ -222,10 +222,6 @@ impl ClusterManager for Yarn<'_> {
     }
 
     fn tidy(&self) {
-        if let Some(Err(error)) =
-            self.store.get().map(|store| store.sweep_if_due(&|holder| self.end_of(holder)))
-        {
-            warn(format!("the store was not swept: {}", causes(&error).join(": ")));
-        }
+        self.store.get().iter().for_each(|store| store.tidy(&|holder| self.end_of(holder)));
     }
 }

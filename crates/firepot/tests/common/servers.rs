@@ -45,6 +45,7 @@ impl User {
                 command
                     .args(args)
                     .current_dir(self.scratch.path())
+                    .env("LC_ALL", "C.UTF-8")
                     .env("SPARK_MASTER_OPTS", "-Dspark.master.rest.enabled=false");
                 command
             })

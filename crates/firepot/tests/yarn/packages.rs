@@ -4,13 +4,12 @@
 mod repository;
 
 use std::fs;
-use std::net::TcpStream;
-use std::process::{Child, Stdio};
 
 use repository::GREETING_JOB;
 
 use crate::common::probe::{QUICK, facts};
-use crate::common::user::{CLIENT, CLUSTER, Ran, User, eventually, files_under, lab, sparks};
+use crate::common::servers::Server;
+use crate::common::user::{CLIENT, CLUSTER, Ran, User, files_under, lab, sparks};
 
 fn user(spark: &str) -> User {
     let user = User::on(spark).with_own_central();
@@ -242,27 +241,25 @@ fn a_connector_leaves_out_what_spark_has() {
     }
 }
 
-pub struct Server(pub Child);
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
 fn reads_from_s3(spark: &str, mode: &[&str]) {
     let user = user_of_connectors(spark, "['s3']");
-    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let mut minio = user.command(
-        lab().join("packages/minio/bin/minio"),
-        &["server", "../s3", "--certs-dir", "../certs", "--address", &address.to_string()],
-    );
-    minio.envs([("MINIO_ROOT_USER", "lab"), ("MINIO_ROOT_PASSWORD", "lab-password")]);
-    minio
-        .envs(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"].map(|name| (name, "off")));
-    let _server = Server(minio.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
-    eventually("the S3 server listens", || TcpStream::connect(address).is_ok());
+    let server = Server::start(|port| {
+        let args = [
+            "server",
+            "../s3",
+            "--certs-dir",
+            "../certs",
+            "--address",
+            &format!("127.0.0.1:{port}"),
+        ];
+        let mut minio = user.command(lab().join("packages/minio/bin/minio"), &args);
+        minio.envs([("MINIO_ROOT_USER", "lab"), ("MINIO_ROOT_PASSWORD", "lab-password")]);
+        minio.envs(
+            ["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"].map(|name| (name, "off")),
+        );
+        minio
+    });
+    let address = format!("127.0.0.1:{}", server.port);
     let put = format!(
         "curl -fsS --retry 20 --retry-delay 1 -X PUT --aws-sigv4 aws:amz:us-east-1:s3 -u lab:lab-password -H x-amz-content-sha256:UNSIGNED-PAYLOAD http://{address}"
     );

@@ -1,12 +1,9 @@
 //! `firepot shell`, typed into through stdin.
 
 use std::fs::File;
-use std::net::{TcpListener, TcpStream};
-use std::process::Stdio;
 
 use crate::common::probe::QUICK;
-use crate::common::user::{CLIENT, Ran, User, eventually, sparks};
-use crate::packages::Server;
+use crate::common::user::{CLIENT, Ran, User, sparks};
 
 const PYTHON: &str = "from weather.stations import city_of, cities
 import greeting
@@ -70,22 +67,8 @@ fn spark_shell_on_yarn() {
 fn both_shells_on_every_master_and_spark() {
     for spark in sparks() {
         let owner = user(&spark);
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        let url = format!("spark://{address}");
-        let daemon = |class: &str, args: &[&str]| {
-            let class = format!("org.apache.spark.deploy.{class}");
-            let words = [&[&*class, "--host", "127.0.0.1", "--webui-port", "0"], args].concat();
-            let mut command = owner.command(owner.spark_home.join("bin/spark-class"), &words);
-            command
-                .env("SPARK_MASTER_OPTS", "-Dspark.master.rest.enabled=false")
-                .env("LC_ALL", "C.UTF-8");
-            Server(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
-        };
-        let _master = daemon("master.Master", &["--port", &address.port().to_string()]);
-        eventually("the master listens", || TcpStream::connect(address).is_ok());
-        let work = owner.scratch.path().join("work").display().to_string();
-        let _worker = daemon("worker.Worker", &["--cores", "1", "--work-dir", &work, &url]);
-        for options in [&[][..], &["--master", &url], &CLIENT] {
+        let cluster = owner.standalone();
+        for options in [&[][..], &["--master", &cluster.url], &CLIENT] {
             pyspark(&user(&spark), options);
             spark_shell(&user(&spark), &spark, options);
         }

@@ -63,6 +63,9 @@ fn another_machine_builds_the_same_bytes_and_a_change_redoes_one_package() {
 
     let entries = || fs::read_dir(cache.join("v1/entries")).unwrap().count();
     let before = entries();
+    let debug = "$TOOLS/uv pip install -q --link-mode hardlink --default-index $PIP_INDEX_URL --target ../own six==1.17.0
+        echo '__version__ = \"edited through a hard link\"' >>../own/six.py";
+    second.shell(debug).ok();
     second.edit("requirements.txt", "1.16.0", "1.17.0").env().ok();
     assert_eq!(entries() - before, 2, "six's files, and their compressed bytes");
     second.write("../env.tar.gz", "damaged").env().ok();

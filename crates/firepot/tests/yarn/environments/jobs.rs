@@ -1,6 +1,6 @@
 //! Jobs that need third-party packages, on each master.
 
-use crate::common::user::{CLIENT, CLUSTER, User};
+use crate::common::user::{CLIENT, CLUSTER, Ran, User};
 
 const CACHED: &str = "/entries/environment-[0-9a-f]+";
 const SHIPPED: &str = "/__firepot_env__";
@@ -11,9 +11,9 @@ fn forecaster(uses_conda: bool) -> User {
     user
 }
 
-fn on_standalone(user: &User) {
+fn on_standalone(user: &User, options: &[&str]) -> Ran {
     let cluster = user.standalone();
-    user.firepot(&[&["run", "--master", &cluster.url]]).forecasts(CACHED, SHIPPED);
+    user.firepot(&[&["run", "--master", &cluster.url], options]).forecasts(CACHED, SHIPPED)
 }
 
 #[test]
@@ -27,7 +27,7 @@ fn pandas_udfs_run_in_cluster_mode_and_a_second_run_sends_nothing() {
 
 #[test]
 fn pandas_udfs_run_on_a_standalone_master() {
-    on_standalone(&forecaster(false));
+    on_standalone(&forecaster(false), &[]);
 }
 
 #[test]
@@ -47,7 +47,8 @@ fn pandas_udfs_run_locally_and_in_client_mode() {
 #[ignore = "slow"]
 fn pandas_udfs_run_on_clusters_from_a_conda_file() {
     let user = forecaster(true);
-    on_standalone(&user);
+    on_standalone(&user, &["--conf", "spark.firepot.store=hdfs:///user/tester/standalone"])
+        .says("Fetching hdfs://");
     user.firepot(&[&["run"], &CLIENT]).forecasts(CACHED, SHIPPED);
     user.firepot(&[&["run"], &CLUSTER]).forecasts(SHIPPED, SHIPPED);
 }
