@@ -85,10 +85,11 @@ impl<'a> Sbt<'a> {
         let properties = read_text(&root.join(PROPERTIES)).unwrap_or_default();
         let version = properties.lines().find_map(|line| line.trim().strip_prefix("sbt.version"));
         if let Some(version) = version.map(|rest| rest.trim_start_matches([' ', '=', ':']))
-            && (!version.starts_with("1.") || version.starts_with("1.0."))
+            && (!version.starts_with("1.")
+                || ["1.0.", "1.1.", "1.2."].iter().any(|old| version.starts_with(old)))
         {
             refuse!(
-                "this build is for sbt {version}, and firepot drives sbt 1.1 and later versions of sbt 1";
+                "this build is for sbt {version}, and firepot needs sbt 1.3 or a later 1.x";
                 "change sbt.version in {PROPERTIES}, or build the jar yourself and pass that"
             );
         }

@@ -212,6 +212,28 @@ fn a_version_range_picks_up_a_new_release() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn a_shell_needs_no_main_class() {
+    let user = User::new();
+    user.write("pom.xml", pom("test:app:1", &[], ""));
+    user.write(
+        "src/main/java/a/A.java",
+        "package a; public class A { public static int value = 20; }",
+    );
+    let shell = |path: &str| {
+        let firepot = env!("CARGO_BIN_EXE_firepot");
+        user.shell(&format!("echo 'println(a.A.value + 1003)' | '{firepot}' shell {path}"))
+            .prints("1023")
+    };
+    shell(".");
+    user.write(MAIN, printing("Main", "1"))
+        .write("src/main/java/Other.java", printing("Other", "2"));
+    shell(".");
+    user.shell("jar cf app.jar -C target/classes .").ok();
+    shell("app.jar");
+}
+
+#[test]
 fn broken_projects_get_the_cause_and_the_fix() {
     let user = User::new();
     user.write("pom.xml", "<project>").firepot(&[&["run"]]).fails_with("Non-readable POM");
