@@ -150,7 +150,9 @@ impl Project {
                     include: config.file.python.include.clone(),
                     exclude: config.file.python.exclude.clone(),
                 };
-                let project = PythonProject::open(
+                let open =
+                    if needs_main { PythonProject::open } else { PythonProject::open_for_shell };
+                let project = open(
                     &self.path,
                     if self.path.is_file() { given } else { main },
                     &selection,

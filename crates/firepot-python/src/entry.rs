@@ -25,6 +25,8 @@ pub(crate) enum Entry {
         module: String,
         function: String,
     },
+    /// For a shell, in a project with none or several.
+    Absent,
 }
 
 impl fmt::Display for Entry {
@@ -32,6 +34,7 @@ impl fmt::Display for Entry {
         match self {
             Self::Script(file) => write!(formatter, "{file}"),
             Self::Function { module, function } => write!(formatter, "{module}:{function}"),
+            Self::Absent => Ok(()),
         }
     }
 }
@@ -40,7 +43,7 @@ impl Entry {
     pub fn file(&self) -> Option<&str> {
         match self {
             Self::Script(file) => Some(file),
-            Self::Function { .. } => None,
+            Self::Function { .. } | Self::Absent => None,
         }
     }
 

@@ -20,6 +20,7 @@ pub(crate) fn generate(entry: &Entry, sources: &Sources) -> Blob {
         Entry::Function { module, function } => {
             (function.as_str(), format!("function={}", json!([module, function])))
         }
+        Entry::Absent => ("shell", String::new()),
         Entry::Script(file) => {
             let folder = folder_of(file);
             // Relative imports work only in a module of a package; otherwise it is `python file`.

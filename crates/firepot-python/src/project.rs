@@ -83,13 +83,36 @@ impl PythonProject {
         selection: &Selection,
         cache: &Cache,
     ) -> Result<Self> {
+        Self::read(path, main, true, selection, cache)
+    }
+
+    /// As [`PythonProject::open`], but the project need not have exactly one entry point.
+    pub fn open_for_shell(
+        path: &Path,
+        main: Option<&str>,
+        selection: &Selection,
+        cache: &Cache,
+    ) -> Result<Self> {
+        Self::read(path, main, false, selection, cache)
+    }
+
+    fn read(
+        path: &Path,
+        main: Option<&str>,
+        needs_entry: bool,
+        selection: &Selection,
+        cache: &Cache,
+    ) -> Result<Self> {
         let (root, is_whole) = if path.is_dir() { (path, true) } else { find_root(path) };
         let script = path.strip_prefix(root)?.to_str().filter(|_| path.is_file());
         let mut files = match script {
             Some(script) if !is_whole => selection.files_used_by(root, script, cache)?,
             _ => selection.files(root, cache)?,
         };
-        let entry = Entry::choose(&Sources { root, files: &files }, main.or(script))?;
+        let entry = match Entry::choose(&Sources { root, files: &files }, main.or(script)) {
+            Err(_) if !needs_entry && main.is_none() => Entry::Absent,
+            chosen => chosen?,
+        };
         files.extend(entry.file().map(String::from));
         Ok(Self { root: root.to_owned(), files, entry })
     }

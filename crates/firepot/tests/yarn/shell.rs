@@ -46,8 +46,12 @@ fn user(spark: &str) -> User {
 }
 
 #[test]
-fn pyspark_on_this_machine() {
-    pyspark(&user("3.5.9"), &[]);
+fn pyspark_on_this_machine_with_several_entry_points() {
+    let user = user("3.5.9");
+    user.write("src/weather/other.py", "import pyspark\ndef main(): pass");
+    user.write("setup.cfg", "console_scripts =\n  other = weather.other:main");
+    pyspark(&user, &[]);
+    user.firepot(&[&["build"]]).fails_with("has 2 entry points");
 }
 
 #[test]
