@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use firepot_content::{Cache, Digest, map_parallel};
+use firepot_content::{Cache, Digest, both, map_parallel};
 use firepot_fetch::System;
 use firepot_report::{causes, note, warn};
 
@@ -59,7 +59,10 @@ impl Requirements {
             present.extend(from_conda()?.iter().flat_map(|package| package.distributions(python)));
         }
         let given = Given { locked: &locked, present: &present };
-        let (pypi_inputs, pypi) = self.choose_packages(&chosen, &given, &earlier, &workshop)?;
+        // Resolving mostly waits for the index.
+        let (conda, choice) =
+            both(from_conda, || self.choose_packages(&chosen, &given, &earlier, &workshop));
+        let (pypi_inputs, pypi) = choice?;
         let is_own = |pin: &&Pin| {
             pin.path.as_ref().is_some_and(|path| {
                 self.root.join(path).canonicalize().is_ok_and(|path| path == self.root)
@@ -70,14 +73,7 @@ impl Requirements {
         );
         let is_needed = !pins.is_empty() || self.conda.is_some() || self.choices.always;
 
-        let (conda, wheels) = if is_needed {
-            firepot_content::both(from_conda, || {
-                map_parallel(&pins, |pin| self.install(pin, &workshop))
-            })
-        } else {
-            (Ok(Vec::new()), Ok(Vec::new()))
-        };
-        let (wheels, conda) = (wheels?, conda?);
+        let (conda, wheels) = (conda?, map_parallel(&pins, |pin| self.install(pin, &workshop))?);
         (chosen.pypi_inputs, chosen.pypi) = (pypi_inputs, pypi);
         if !earlier.contains(&chosen) {
             self.keep(&chosen, is_needed, &memo, cache);

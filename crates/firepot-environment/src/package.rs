@@ -17,7 +17,7 @@ use crate::workshop::Workshop;
 use crate::{PLACE, site_packages};
 
 /// Part of every key. Raise it when the same package would get other files.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Package {

@@ -1,12 +1,15 @@
 //! Asking uv which Python packages a project needs.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result};
-use firepot_content::{Cache, Digest, ZipBuilder, read_text};
+use firepot_content::{Blob, Cache, Digest, ZipBuilder, read_text};
 use firepot_fetch::without_logins;
 use firepot_report::{Hint, step};
+use firepot_spark::Version;
 use toml::Value;
 
 use crate::package::Distribution;
@@ -32,9 +35,7 @@ impl Requirements {
         let local =
             pins.iter().filter_map(|pin| pin.path.as_ref()).map(|path| self.root.join(path));
         let local = local.map(|path| match path.is_file() {
-            true => Ok(vec![
-                cache.piece(firepot_content::Blob::from_file("", path)?)?.digest.to_string(),
-            ]),
+            true => Ok(vec![cache.piece(Blob::from_file("", path)?)?.digest.to_string()]),
             false => Ok(own_description(&path)),
         });
         let inputs = (
@@ -60,14 +61,52 @@ impl Requirements {
         preferred: &[Pin],
         workshop: &Workshop,
     ) -> Result<Vec<Pin>> {
-        let Workshop { system, python, cache, .. } = *workshop;
+        let Workshop { system, python, .. } = *workshop;
         step(format!("resolving {} for Python 3.{python} on {system}", self.source));
+        // Where no version is left to choose, the index could add nothing to what uv has cached.
+        let is_settled = |pin: &Pin| {
+            let is_same = |earlier: &Pin| {
+                (&earlier.name, &earlier.version, &earlier.url)
+                    == (&pin.name, &pin.version, &pin.url)
+            };
+            let exact = pin.version.as_ref().map(|version| format!("=={version}"));
+            let is_named = |line: &String| {
+                split_name(line)
+                    .is_some_and(|(name, rest)| name == pin.name && Some(rest) == exact.as_deref())
+            };
+            pin.path.is_some() || preferred.iter().any(is_same) || self.lines.iter().any(is_named)
+        };
+        if !preferred.is_empty()
+            && let Ok(pins) = self.ask_uv(given, preferred, true, workshop)
+            && pins.iter().all(is_settled)
+        {
+            return Ok(pins);
+        }
+        self.ask_uv(given, preferred, false, workshop).map_err(|error| {
+            let hint = if error.to_string().contains("No solution") {
+                "loosen one of those versions, or set another `python` or `glibc` under [runtime] in firepot.toml"
+            } else {
+                "check that package and its index"
+            };
+            let context = format!("cannot resolve {} for Python 3.{python} on {system}", self.source);
+            error.context(context).hint(format!("{hint}\n`skip = [\"NAME\"]` under [python] leaves out a package that the job never imports"))
+        })
+    }
+
+    fn ask_uv(
+        &self,
+        given: &Given,
+        preferred: &[Pin],
+        is_offline: bool,
+        workshop: &Workshop,
+    ) -> Result<Vec<Pin>> {
+        let Workshop { system, cache, .. } = *workshop;
         let scratch = cache.scratch()?;
         let answer = scratch.path().join("pylock.toml");
         let preferred = preferred.iter().filter_map(|pin| Some((&pin.name, pin.version.as_ref()?)));
         let present = given.present.iter().map(|found| (&found.name, &found.version));
-        let mut versions = std::collections::BTreeMap::from_iter(preferred.chain(present));
-        versions.retain(|_, version| version.parse::<firepot_spark::Version>().is_ok());
+        let mut versions = BTreeMap::from_iter(preferred.chain(present));
+        versions.retain(|_, version| version.parse::<Version>().is_ok());
         let entry = |(name, version): (&String, &String)| {
             let fields = [("name", name), ("version", version)];
             fields.into_iter().map(|(key, text)| (key.to_owned(), text.as_str().into())).collect()
@@ -78,15 +117,9 @@ impl Requirements {
         let mut compile =
             self.compile_command(scratch.path(), Some(stand_ins), given.locked, cache)?;
         compile.args(platform_options(system)).arg("--python").arg(workshop.interpreter()?);
-        output_of(compile.arg("--output-file").arg(&answer)).map_err(|error| {
-            let hint = if error.to_string().contains("No solution") {
-                "loosen one of those versions, or set another `python` or `glibc` under [runtime] in firepot.toml"
-            } else {
-                "check that package and its index"
-            };
-            let context = format!("cannot resolve {} for Python 3.{python} on {system}", self.source);
-            error.context(context).hint(format!("{hint}\n`skip = [\"NAME\"]` under [python] leaves out a package that the job never imports"))
-        })?;
+        output_of(
+            compile.args(is_offline.then_some("--offline")).arg("--output-file").arg(&answer),
+        )?;
 
         let mut pins = pylock::pins(&toml::from_str(&read_text(&answer)?)?, scratch.path(), &[]);
         pins.retain(|pin| !given.locked.iter().any(|locked| locked.name == pin.name));
@@ -157,7 +190,7 @@ impl Requirements {
         more: Option<String>,
         locked: &[Pin],
         cache: &Cache,
-    ) -> Result<std::process::Command> {
+    ) -> Result<Command> {
         let mut command = self.uv_command(&find_uv(cache)?, &["pip", "compile", "--no-header"]);
         let list = scratch.join("requirements.txt");
         self.write_list(&list, &Vec::from_iter(self.lines.iter().cloned().chain(more)), &[])?;
@@ -215,7 +248,7 @@ impl Requirements {
 }
 
 pub(crate) fn is_present(pin: &Pin, present: &[Distribution]) -> bool {
-    let version = |text: &str| text.parse::<firepot_spark::Version>().ok();
+    let version = |text: &str| text.parse::<Version>().ok();
     let is_same = |found: &Distribution| {
         found.name == pin.name
             && pin.version.as_deref().and_then(version) == version(&found.version)

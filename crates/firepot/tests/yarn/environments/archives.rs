@@ -45,6 +45,28 @@ fn an_arm64_archive_holds_only_arm64_binaries() {
 }
 
 #[test]
+fn sets_that_hold_none_compile_to_the_same_bytes_every_time() {
+    let user = User::of_python();
+    let sets = (0..300).map(|number| {
+        format!("    if x in {{None, (None, {number}), 'a{number}', 'b', 2.5}}: n += 1\n")
+    });
+    user.write_package("lib", "mine", "").write("requirements.txt", "./lib");
+    user.write(
+        "lib/src/mine/__init__.py",
+        format!("def count(x):\n    n = 0\n{}    return n", String::from_iter(sets)),
+    );
+    let program = "import hashlib, mine
+assert [mine.count(x) for x in (None, (None, 7), 'c')] == [300, 1, 0]
+assert sum(isinstance(value, frozenset) for value in mine.count.__code__.co_consts) == 300
+print(hashlib.sha256(open(mine.__cached__, 'rb').read()).hexdigest())";
+    let [first, second] = ["1", "2"].map(|edit| {
+        user.write("lib/README", edit).env().ok();
+        user.in_archive(program).ok().stdout
+    });
+    assert_eq!(first, second);
+}
+
+#[test]
 fn another_machine_builds_the_same_bytes_and_a_change_redoes_one_package() {
     let (first, mut second) = (User::of_python(), User::of_python().with_plain_folder());
     let cache = second.scratch.path().join("own 缓存");
