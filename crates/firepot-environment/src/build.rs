@@ -37,6 +37,7 @@ impl Requirements {
         locked.retain(|pin| self.ships(&pin.name));
         let memo = Digest::of_key(&(
             "resolution",
+            env!("CARGO_PKG_VERSION"),
             &self.root,
             &self.source,
             target.system,

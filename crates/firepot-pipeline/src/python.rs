@@ -1,6 +1,7 @@
 //! Which Python runs a job, and getting it and the project to the driver and the executors.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Result;
 use firepot_environment::{PLACE, PythonEnvironment, Requirements, System, Target};
@@ -66,6 +67,17 @@ fn use_interpreter(settings: &mut Settings, driver: &str, workers: &str) {
 }
 
 impl Prepared {
+    /// Where `PYSPARK_DRIVER_PYTHON` names a program of the environment, such as `ipython`.
+    pub(crate) fn use_own_front_end(&mut self) {
+        let Submission { settings, environment, .. } = &mut self.submission;
+        let name = environment.get("PYSPARK_DRIVER_PYTHON").filter(|name| !name.contains('/'));
+        let python = settings.get(DRIVER_PYTHON_KEY).filter(|_| self.environment.is_some());
+        let program = python.zip(name).map(|(python, name)| Path::new(python).with_file_name(name));
+        if let Some(program) = program.filter(|program| program.is_file()) {
+            settings.derive(DRIVER_PYTHON_KEY, program.to_string_lossy());
+        }
+    }
+
     /// On the Python of any environment that was built before, since all of a job's must match.
     fn build_environment(
         &mut self,

@@ -28,6 +28,7 @@ impl Firepot {
             write_log =
                 Some(project.run_in_place(&mut prepared.submission.environment, &self.cache)?);
             self.choose_python(&mut prepared)?;
+            prepared.use_own_front_end();
         }
         let exit_code = run_shell(&java_home, &mut prepared.submission, &self.cache)?;
         if let Some((project, log)) = prepared.python.as_ref().zip(write_log) {

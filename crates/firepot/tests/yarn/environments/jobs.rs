@@ -77,6 +77,23 @@ fn stock_spark_submit_runs_what_build_and_ship_print() {
 }
 
 #[test]
+fn a_shell_opens_in_the_environment_with_its_own_front_end() {
+    let mut user = User::of_python();
+    user.variables.push(("PYSPARK_DRIVER_PYTHON", "front".into()));
+    user.write_package("lib", "mine", "'six'")
+        .write("requirements.txt", "./lib")
+        .write("job.py", "");
+    user.edit("lib/pyproject.toml", "version", "scripts.front = 'mine:main'\nversion");
+    user.write(
+        "lib/src/mine/__init__.py",
+        "import six\ndef main(): print('front end with six', six.__version__)",
+    );
+    user.write("firepot.toml", "runtime.python = '3.10'")
+        .firepot(&[&["shell"]])
+        .prints("front end with six 1.17.0");
+}
+
+#[test]
 fn no_environment_is_built_for_spark_alone_or_against_the_users_word() {
     let user = User::of_python();
     let environment = |args: &[&str]| {
