@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use firepot_content::{Blob, Cache, Digest, ZipBuilder, read_text};
+use firepot_content::{Cache, Digest, ZipBuilder, read_text};
 use firepot_fetch::without_logins;
 use firepot_report::{Hint, step};
 use firepot_spark::Version;
@@ -17,6 +17,7 @@ use crate::pin::{Pin, split_name};
 use crate::pyproject::own_description;
 use crate::requirements_file::variables_in;
 use crate::uv::{file_url, find_uv, output_of, platform_options};
+use crate::wheel::digest_of_source;
 use crate::workshop::Workshop;
 use crate::{Requirements, SPARKS_OWN, pylock};
 
@@ -35,7 +36,7 @@ impl Requirements {
         let local =
             pins.iter().filter_map(|pin| pin.path.as_ref()).map(|path| self.root.join(path));
         let local = local.map(|path| match path.is_file() {
-            true => Ok(vec![cache.piece(Blob::from_file("", path)?)?.digest.to_string()]),
+            true => Ok(vec![digest_of_source(&path, cache)?.to_string()]),
             false => Ok(own_description(&path)),
         });
         let inputs = (
@@ -123,10 +124,11 @@ impl Requirements {
 
         let mut pins = pylock::pins(&toml::from_str(&read_text(&answer)?)?, scratch.path(), &[]);
         pins.retain(|pin| !given.locked.iter().any(|locked| locked.name == pin.name));
+        let variables = self.variables();
         for pin in &mut pins {
             pin.entry = None;
-            for (name, value) in self.variables() {
-                pin.url = pin.url.take().map(|url| url.replace(&value, &name));
+            for (name, value) in &variables {
+                pin.url = pin.url.take().map(|url| url.replace(value, name));
             }
             pin.path = pin.path.take().map(|path| self.path_from_root(path.as_ref()));
             if let Some(own) = self.hashes.get(&pin.name).filter(|own| !own.is_empty()) {

@@ -13,7 +13,7 @@ use ignore::WalkBuilder;
 use crate::package::Package;
 use crate::pin::Pin;
 use crate::record::is_as_recorded;
-use crate::uv::{file_url, output_of, platform_options};
+use crate::uv::{file_url, find_uv, output_of, platform_options};
 use crate::workshop::Workshop;
 use crate::{Requirements, pylock, site_packages};
 
@@ -55,7 +55,7 @@ impl Requirements {
         workshop: &Workshop,
     ) -> Result<()> {
         let (scratch, uv, python) =
-            (workshop.cache.scratch()?, workshop.uv()?, workshop.interpreter()?);
+            (workshop.cache.scratch()?, find_uv(workshop.cache)?, workshop.interpreter()?);
         let mut list = scratch.path().join("package.txt");
         if let Some(entry) = &pin.entry {
             let mut entry = entry.clone();
@@ -135,7 +135,7 @@ fn explain(error: anyhow::Error, pin: &Pin, workshop: &Workshop) -> anyhow::Erro
 }
 
 /// Of a file, or of the files in a folder that are not a build's leavings.
-fn digest_of_source(path: &Path, cache: &Cache) -> Result<Digest> {
+pub(crate) fn digest_of_source(path: &Path, cache: &Cache) -> Result<Digest> {
     if path.is_file() {
         return Ok(cache.piece(Blob::from_file("", path)?)?.digest);
     } else if !path.is_dir() {

@@ -9,7 +9,6 @@ use firepot_fetch::{CondaPackage, CondaPrefix, System};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::interpreter::plain_interpreter;
-use crate::uv::find_uv;
 
 pub(crate) struct Workshop<'a> {
     pub cache: &'a Cache,
@@ -34,10 +33,6 @@ impl<'a> Workshop<'a> {
 
     pub fn with_interpreter(self, python: PathBuf) -> Self {
         Self { interpreter: Mutex::new(Some(python)), ..self }
-    }
-
-    pub fn uv(&self) -> Result<PathBuf> {
-        find_uv(self.cache)
     }
 
     /// A Python of the target's version that runs here. Byte code is the same for every platform.
