@@ -6,7 +6,8 @@
 //! ```no_run
 //! use firepot_spark::{Environment, Runs, Settings};
 //!
-//! let cluster = firepot_kubernetes::Kubernetes::new(&Settings::default(), &Environment::of_process())?;
+//! let (cache, environment) = (firepot_content::Cache::open()?, Environment::of_process());
+//! let cluster = firepot_kubernetes::Kubernetes::new(&Settings::default(), &environment, &cache)?;
 //! println!("{}", cluster.status("spark:etl-0123456789abcdef-driver")?.state);
 //! # anyhow::Ok(())
 //! ```

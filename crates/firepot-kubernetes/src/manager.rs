@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use firepot_content::{map_parallel, unique_name};
+use firepot_content::{Cache, map_parallel, unique_name};
 use firepot_hadoop::HadoopConf;
 use firepot_report::{interrupt, note, refuse};
 use firepot_spark::{
@@ -35,7 +35,7 @@ pub struct Kubernetes {
 }
 
 impl Kubernetes {
-    pub fn new(settings: &Settings, environment: &Environment) -> Result<Self> {
+    pub fn new(settings: &Settings, environment: &Environment, _cache: &Cache) -> Result<Self> {
         let namespace = settings.get(&format!("{K}.namespace")).unwrap_or("default");
         if !is_name(namespace) {
             refuse!("`{namespace}` is not a namespace's name"; "correct {K}.namespace");

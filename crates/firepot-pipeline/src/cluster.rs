@@ -22,8 +22,8 @@ impl Firepot {
             (Master::Local | Master::Standalone, DeployMode::Client) => {
                 Ok(Box::new(Direct::new(&self.cache)))
             }
-            (Master::Kubernetes, DeployMode::Cluster) => {
-                Ok(Box::new(Kubernetes::new(settings, environment)?))
+            (Master::Kubernetes, _) => {
+                Ok(Box::new(Kubernetes::new(settings, environment, &self.cache)?))
             }
             _ => refuse!(
                 "firepot cannot yet ship a project for client mode on Kubernetes, or cluster mode on a standalone master";

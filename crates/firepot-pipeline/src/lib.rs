@@ -13,11 +13,13 @@
 mod cluster;
 mod config;
 mod config_file;
+mod control;
 mod environment;
 mod export;
 mod image;
 mod image_contents;
 mod init;
+mod launch;
 mod outcome;
 mod packages;
 mod prepare;

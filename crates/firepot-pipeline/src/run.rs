@@ -9,6 +9,7 @@ use firepot_spark::{
     ClusterManager, DeployMode, LogStream, Master, RunState, RunStatus, Runs, Start, Submission,
 };
 
+use crate::launch::{wait_key, waits_for_result};
 use crate::outcome::{Outcome, Phase};
 use crate::prepare::{Prepared, Purpose};
 use crate::{Firepot, Request};
@@ -128,17 +129,6 @@ impl Firepot {
             self.cache.sweep_if_due();
         }
     }
-}
-
-fn wait_key(submission: &Submission) -> &'static str {
-    match submission.master {
-        Master::Kubernetes => "spark.kubernetes.submission.waitAppCompletion",
-        _ => "spark.yarn.submit.waitAppCompletion",
-    }
-}
-
-pub(crate) fn waits_for_result(submission: &Submission) -> Result<bool> {
-    Ok(submission.settings.boolean(wait_key(submission))? != Some(false))
 }
 
 pub(crate) fn start(

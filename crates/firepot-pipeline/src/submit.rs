@@ -7,21 +7,22 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use firepot_jvm::Jar;
 use firepot_launch::ClientJvm;
-use firepot_report::{WithHint, step};
-use firepot_runtime::{installed_spark, own_java, probe};
+use firepot_report::WithHint;
+use firepot_runtime::{installed_spark, probe};
 use firepot_spark::{
     App, CommandLine, DeployMode, Environment, Language, Location, Master, Origin, Resource,
-    RunState, Settings, Start, Submission,
+    Settings, Submission,
 };
 
 use crate::Firepot;
-use crate::outcome::{Outcome, Phase};
-use crate::run::{follow, start, waits_for_result};
+use crate::control::Action;
+use crate::launch::java_home;
+use crate::outcome::Outcome;
 
 impl Firepot {
     /// Returns only for a run on a cluster; otherwise this process becomes Spark's JVM.
     pub fn submit(&self, words: &[String]) -> Result<Outcome> {
-        let mut outcome = Outcome::begin();
+        let outcome = Outcome::begin();
         let line = CommandLine::parse(words)?;
         let mut environment = Environment::of_process();
         let current = std::env::current_dir()?;
@@ -29,6 +30,12 @@ impl Firepot {
         let home =
             home.with_hint("set SPARK_HOME; unlike `firepot run`, `submit` never fetches a Spark")?;
         let runtime = probe(&home)?;
+        if let Some(action) = Action::of(words) {
+            environment.enter_spark(&runtime.home, &runtime.scala)?;
+            let settings = Settings::layered(&environment, &Settings::default(), &line.options)?;
+            let answered = self.control(&action, &settings, &environment)?;
+            return answered.ok_or_else(|| exec_launcher(&home, words));
+        }
         let Some(primary) = line.primary.as_deref().filter(|primary| is_plain_application(primary))
         else {
             return Err(exec_launcher(&home, words));
@@ -40,12 +47,9 @@ impl Firepot {
             .or(settings.get("spark.remote"))
             .or(settings.get("spark.api.mode"))
             .is_some();
-        let java_home = |environment: &Environment| {
-            own_java(environment).context("cannot find Java").with_hint("set JAVA_HOME")
-        };
         match Master::of(&settings) {
             Ok(Master::Yarn) if !uses_connect => {}
-            Ok(Master::Kubernetes)
+            Ok(Master::Kubernetes | Master::Standalone)
                 if !uses_connect && DeployMode::of(&settings)? == DeployMode::Cluster => {}
             Ok(_) if !uses_connect => {
                 return Err(ClientJvm::with_args(
@@ -71,35 +75,17 @@ impl Firepot {
             // spark-submit picks the name before it reads the jar's manifest.
             submission.settings.derive("spark.app.name", submission.app.primary.file_name());
         }
-        let manager = self.manager(&submission.settings, &submission.environment)?;
-        // Otherwise Spark's own client runs, and resolves for itself.
-        if submission.master == Master::Yarn
-            && submission.runtime.is_compared()
-            && submission.asks_for_sparks_client()?.is_none()
-        {
-            let environment = submission.environment.clone();
-            self.add_packages_as_spark_does(&mut submission, &|| java_home(&environment))?;
+        self.launch(submission, outcome)
+    }
+}
+
+impl Action {
+    fn of(words: &[String]) -> Option<Self> {
+        match words {
+            [.., option, id] if option == "--kill" => Some(Self::Kill(id.clone())),
+            [.., option, id] if option == "--status" => Some(Self::Status(id.clone())),
+            _ => None,
         }
-        outcome.end_phase(Phase::Runtime);
-        let (Start::Accepted(id), Some(runs)) =
-            (start(manager.as_ref(), &mut submission, &mut outcome)?, manager.runs())
-        else {
-            self.tidy(manager.as_ref());
-            return Err(ClientJvm::for_submission(
-                &java_home(&submission.environment)?,
-                &mut submission,
-                &self.cache,
-            )?
-            .exec());
-        };
-        step(format!("Submitted application {id}"));
-        self.tidy(manager.as_ref());
-        outcome.state = Some(RunState::Accepted);
-        if waits_for_result(&submission)? {
-            follow(runs, &id, None, &mut outcome)?;
-        }
-        outcome.id = Some(id);
-        Ok(outcome)
     }
 }
 

@@ -2,18 +2,18 @@
 
 use anyhow::Result;
 use firepot_hadoop::{HadoopConf, is_supported};
-use firepot_spark::{Location, Submission, Url};
+use firepot_spark::{Submission, Url};
 
 use crate::delivery::SparkFiles;
+use crate::sources;
 
-const KEYS_FOR_A_JVM: [&str; 7] = [
+const KEYS_FOR_A_JVM: [&str; 6] = [
     "spark.jars.ivySettings",
     "spark.kerberos.keytab",
     "spark.yarn.keytab",
     "spark.yarn.am.tokenConfRegex",
     "spark.yarn.driver.resource.",
     "spark.driver.resource.",
-    "spark.yarn.dist.forceDownloadSchemes",
 ];
 
 /// Why firepot cannot reach this cluster's files itself, if it cannot.
@@ -57,19 +57,7 @@ pub(crate) fn needs_jvm(
     } else if environment.get("_SPARK_LAUNCHER_PORT").is_some() {
         return Ok(Some("a SparkLauncher is listening".to_owned()));
     }
-    let app = &submission.app;
-    let resources = [&app.jars, &app.py_files, &app.files, &app.archives]
-        .into_iter()
-        .flatten()
-        .chain([&app.primary]);
-    for resource in resources.chain(spark.all().map(|resource| &*resource)) {
-        if let Location::Remote(url) = &resource.location
-            && !is_same_file_system(&conf.qualify(url)?, staging)
-        {
-            return Ok(Some(format!("{} is not on the staging file system", url.file_name())));
-        }
-    }
-    Ok(None)
+    sources::needs_jvm(submission, conf, staging, spark)
 }
 
 pub(crate) fn is_same_file_system(left: &Url, right: &Url) -> bool {

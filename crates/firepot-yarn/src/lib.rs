@@ -31,6 +31,7 @@ mod protocol;
 mod resource_manager;
 mod runs;
 mod shell;
+mod sources;
 mod submit;
 
 pub use manager::Yarn;

@@ -40,13 +40,9 @@ pub(crate) struct Plan {
 impl Yarn<'_> {
     /// Only reads the cluster.
     pub(crate) fn plan(&self, submission: &mut Submission, mut spark: SparkFiles) -> Result<Plan> {
+        group_libraries(&mut submission.app)?;
+        self.gather(submission, &mut spark)?;
         let (files, app) = (self.staging_files()?, &mut submission.app);
-        group_libraries(app)?;
-        for list in
-            [&mut app.jars, &mut app.py_files, &mut app.files, &mut app.archives, &mut spark.jars]
-        {
-            in_place::expand_globs(list, files, &self.conf)?;
-        }
         let links = Links::of(app, &spark)?;
         let in_place = in_place::look_up(&links.links, files, &self.conf)?;
         let source = |(link, placed): &(&Link, Option<Placed>)| {

@@ -1,12 +1,15 @@
 //! Images and pods, against real registries and a real Kubernetes. Run these with `lab/test`.
 
+mod client_mode;
 #[path = "../common/mod.rs"]
 mod common;
 mod connections;
+mod delivery;
 mod differential;
 mod environments;
 mod images;
 mod packages;
 mod pods;
 mod registries;
+mod schedulers;
 mod team;

@@ -1,0 +1,1 @@
+//! Code from a store, on a fixed image.

@@ -1,0 +1,1 @@
+//! What schedulers read and send, on Kubernetes.

@@ -1,0 +1,1 @@
+//! spark-submit's command line and files, against its own parser.

@@ -1,0 +1,1 @@
+//! Inputs from other file systems and servers, and a store on S3.

@@ -1,0 +1,1 @@
+//! A standalone master, in both deploy modes.
