@@ -68,14 +68,14 @@ pub trait FileSystem: Send + Sync {
 
 /// Whether firepot has a client of its own for the URL's file system.
 pub fn is_supported(url: &Url) -> bool {
-    matches!(url.scheme.as_str(), "file" | "hdfs")
+    matches!(url.scheme.as_str(), "file" | "hdfs" | "viewfs")
 }
 
 /// The file system of a qualified URL. Nothing connects until the first operation.
 pub fn open_file_system(url: &Url, conf: &HadoopConf) -> Result<Arc<dyn FileSystem>> {
     Ok(match url.scheme.as_str() {
         "file" => Arc::new(Folder::new()),
-        "hdfs" => Arc::new(Hdfs::new(url, conf)?),
+        "hdfs" | "viewfs" => Arc::new(Hdfs::new(url, conf)?),
         scheme => {
             refuse!("firepot has no client for `{scheme}:` URLs"; "use an hdfs: URL or a folder")
         }
