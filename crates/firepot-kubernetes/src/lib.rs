@@ -13,6 +13,7 @@
 //! ```
 
 mod api;
+mod clean_up;
 mod configuration;
 mod driver;
 mod log;

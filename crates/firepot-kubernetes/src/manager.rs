@@ -27,15 +27,16 @@ const KEYS_FOR_A_JVM: [&str; 3] = [
     "spark.kubernetes.driver.pod.excludedFeatureSteps",
 ];
 
-pub struct Kubernetes {
+pub struct Kubernetes<'a> {
+    pub(crate) cache: &'a Cache,
     pub(crate) api: Api,
     pub(crate) namespace: String,
     /// How long a driver may wait for a node or a volume.
     pub(crate) start_timeout: Duration,
 }
 
-impl Kubernetes {
-    pub fn new(settings: &Settings, environment: &Environment, _cache: &Cache) -> Result<Self> {
+impl<'a> Kubernetes<'a> {
+    pub fn new(settings: &Settings, environment: &Environment, cache: &'a Cache) -> Result<Self> {
         let namespace = settings.get(&format!("{K}.namespace")).unwrap_or("default");
         if !is_name(namespace) {
             refuse!("`{namespace}` is not a namespace's name"; "correct {K}.namespace");
@@ -45,6 +46,7 @@ impl Kubernetes {
             settings.milliseconds(START_TIMEOUT_KEY)?.unwrap_or(300_000) as u64,
         );
         Ok(Self {
+            cache,
             api: Api::connect(settings, environment)?,
             namespace: namespace.to_owned(),
             start_timeout,
@@ -121,7 +123,7 @@ fn run_files(submission: &Submission) -> Result<Vec<Upload>> {
         .collect()
 }
 
-impl ClusterManager for Kubernetes {
+impl ClusterManager for Kubernetes<'_> {
     fn preview(&self, submission: &Submission) -> Result<Preview> {
         let app = &submission.app;
         let archives = app.archives.iter().map(|archive| archive.link_name() + "/");

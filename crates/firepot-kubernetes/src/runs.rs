@@ -16,7 +16,6 @@ use crate::log::LogStream;
 use crate::manager::TAG_LABEL;
 use crate::names::is_name;
 use crate::pod_status::{Obstacle, container_state, driver_container, obstacle, status};
-use crate::secrets::FILES_VOLUME;
 use crate::{K, Kubernetes};
 
 /// For an API server that restarts or a network that drops.
@@ -25,7 +24,7 @@ const CHECK_EXECUTORS: Duration = Duration::from_secs(5);
 
 type Relay<'a> = Option<(firepot_spark::LogStream, &'a mut dyn Write)>;
 
-impl Kubernetes {
+impl Kubernetes<'_> {
     fn pod_path(&self, id: &str) -> Result<String> {
         match id.split_once(':').unwrap_or((&self.namespace, id)) {
             (namespace, pod) if is_name(namespace) && is_name(pod) => {
@@ -90,24 +89,6 @@ impl Kubernetes {
             .pop()
     }
 
-    /// The pod stays for its log and result, but `--files` must not outlive the run.
-    fn delete_files(&self, pod: &Value) {
-        let volumes =
-            items(&pod["spec"]["volumes"]).filter(|volume| volume["name"] == FILES_VOLUME);
-        for source in volumes.flat_map(|volume| items(&volume["projected"]["sources"])) {
-            let secret = path(
-                text(&pod["metadata"]["namespace"]),
-                &format!("secrets/{}", text(&source["secret"]["name"])),
-            );
-            if let Err(error) = self.api.delete(&secret) {
-                warn(format!(
-                    "a file stays until the driver's pod is deleted: {}",
-                    causes(&error).join(": ")
-                ));
-            }
-        }
-    }
-
     fn patient_pod(&self, path: &str) -> Result<Option<Value>> {
         let began = Instant::now();
         let mut failures = 0;
@@ -129,7 +110,7 @@ impl Kubernetes {
     }
 }
 
-impl Runs for Kubernetes {
+impl Runs for Kubernetes<'_> {
     fn status(&self, id: &str) -> Result<RunStatus> {
         Ok(status(&self.pod(id)?))
     }
@@ -149,7 +130,7 @@ impl Runs for Kubernetes {
         if pod["metadata"]["labels"]["spark-role"] != "driver" {
             refuse!("{id} is not a Spark driver"; "`firepot list` shows the namespace's runs");
         }
-        self.api.delete(&self.pod_path(id)?)?;
+        self.delete_driver(&pod)?;
         let before = status(&pod);
         Ok(if before.state.has_ended() {
             before
@@ -215,6 +196,7 @@ impl Runs for Kubernetes {
             match self.patient_pod(&pod_path)? {
                 Some(now) => pod = now,
                 None => {
+                    self.clean_up_after(&pod);
                     return Ok(RunStatus {
                         state: RunState::Killed,
                         diagnostics: "the driver's pod was deleted".to_owned(),
@@ -241,7 +223,7 @@ impl Runs for Kubernetes {
             ));
         }
         if result.state.has_ended() {
-            self.delete_files(&pod);
+            self.clean_up_after(&pod);
         }
         Ok(result)
     }

@@ -7,13 +7,14 @@ use firepot_report::refuse;
 use firepot_spark::{Environment, Location, Origin, Resource, Settings, Wanted};
 
 use crate::config_file::{
-    Conf, ConfigFile, FILE_NAME, ImageTable, RuntimeTable, TargetTable, flatten,
+    Conf, ConfigFile, Delivery, FILE_NAME, ImageTable, RuntimeTable, TargetTable, flatten,
 };
 
 pub(crate) struct Config {
     pub folder: PathBuf,
     pub file: ConfigFile,
     pub runtime: RuntimeTable,
+    pub delivery: Delivery,
     pub image: ImageTable,
     pub connectors: Vec<String>,
     pub settings: Settings,
@@ -95,7 +96,8 @@ impl Config {
             plain_http: own.plain_http.or(shared.plain_http),
         };
         let connectors = [&file.connectors[..], &target.connectors].concat();
-        Ok(Self { folder, file, runtime, image, connectors, settings, environment })
+        let delivery = target.delivery.or(file.delivery).unwrap_or_default();
+        Ok(Self { folder, file, runtime, delivery, image, connectors, settings, environment })
     }
 
     /// Settles the project's Python by `[runtime]`.

@@ -25,6 +25,7 @@ pub(crate) struct ConfigFile {
     pub py_files: Vec<String>,
     pub runtime: RuntimeTable,
     pub split: Option<bool>,
+    pub delivery: Option<Delivery>,
     pub image: ImageTable,
     pub platform: PlatformTable,
     pub connectors: Vec<String>,
@@ -86,6 +87,15 @@ pub(crate) struct PythonTable {
     pub interpreter: Interpreter,
 }
 
+/// How code reaches the pods on Kubernetes.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Delivery {
+    #[default]
+    Image,
+    Store,
+}
+
 /// Whose Python an image's packages are for.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -102,6 +112,7 @@ pub(crate) struct TargetTable {
     pub deploy_mode: Option<String>,
     pub queue: Option<String>,
     pub hadoop_conf_dir: Option<String>,
+    pub delivery: Option<Delivery>,
     pub image: ImageTable,
     pub files: Vec<String>,
     pub archives: Vec<String>,
