@@ -5,10 +5,10 @@ use std::env;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use firepot_report::WithHint;
 use firepot_spark::{Environment, Settings, Url};
 
 use crate::conf_xml::{self, Property};
+use crate::identity::Identity;
 
 const SITE_FILES: [&str; 4] =
     ["core-site.xml", "hdfs-site.xml", "yarn-site.xml", "mapred-site.xml"];
@@ -23,8 +23,7 @@ const MOST_SUBSTITUTIONS: usize = 20;
 #[derive(Clone, Debug, Default)]
 pub struct HadoopConf {
     properties: BTreeMap<String, Property>,
-    /// From `HADOOP_USER_NAME`, which `spark-env.sh` may have set.
-    named_user: Option<String>,
+    pub(crate) identity: Identity,
     /// For the files that firepot writes; the job's own keep the cluster's setting.
     pub replication: Option<u32>,
 }
@@ -56,7 +55,7 @@ impl HadoopConf {
             .chain(environment.hadoop_conf_folders())
             .collect();
         let mut conf = Self::load(&folders)?;
-        conf.named_user = environment.get("HADOOP_USER_NAME").map(String::from);
+        conf.identity = Identity::of(settings, environment);
         if environment
             .get("AWS_ACCESS_KEY_ID")
             .and(environment.get("AWS_SECRET_ACCESS_KEY"))
@@ -129,16 +128,6 @@ impl HadoopConf {
             .collect()
     }
 
-    pub fn uses_kerberos(&self) -> bool {
-        !self.get_or("hadoop.security.authentication", "simple").eq_ignore_ascii_case("simple")
-    }
-
-    /// Who this process is to HDFS and YARN under simple authentication.
-    pub fn user(&self) -> Result<String> {
-        let named = self.named_user.clone().map_or_else(whoami::username, Ok);
-        named.context("this user has no name").with_hint("set HADOOP_USER_NAME")
-    }
-
     pub fn default_file_system(&self) -> Result<Url> {
         let named = self.get("fs.defaultFS").or_else(|| self.get("fs.default.name"));
         let text = named.unwrap_or_else(|| "file:///".to_owned());
@@ -161,16 +150,6 @@ impl HadoopConf {
             None if text.starts_with('/') => Ok(self.default_file_system()?.with_path(text)),
             None => Ok(self.home_folder()?.join(text)),
         }
-    }
-
-    pub fn home_folder(&self) -> Result<Url> {
-        let default = self.default_file_system()?;
-        Ok(match default.scheme.as_str() {
-            "file" => default.with_path(env::var("HOME").context("HOME is not set")?),
-            _ => default
-                .with_path(self.get_or("dfs.user.home.dir.prefix", "/user"))
-                .join(&self.user()?),
-        })
     }
 }
 

@@ -17,6 +17,7 @@ mod filesystem;
 mod folder;
 mod hdfs;
 mod hdfs_writer;
+mod identity;
 mod rpc;
 mod tfile;
 
