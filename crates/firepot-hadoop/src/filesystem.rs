@@ -1,5 +1,7 @@
 //! The few file operations that stores, staging and logs need, on any file system.
 
+mod s3;
+
 use std::io::{self, ErrorKind, Read, Seek};
 use std::sync::Arc;
 
@@ -8,6 +10,7 @@ use firepot_content::Blob;
 use firepot_report::{Hint, Transfer, refuse};
 use firepot_spark::Url;
 
+use self::s3::S3;
 use crate::HadoopConf;
 use crate::folder::Folder;
 use crate::hdfs::Hdfs;
@@ -37,11 +40,22 @@ pub trait FileSystem: Send + Sync {
     /// The [`Stat::owner`] of what this process creates.
     fn user(&self) -> &str;
 
+    /// If so it has no folders, owners, renames or times to set, and a file appears only whole.
+    fn is_object_store(&self) -> bool {
+        false
+    }
+
     /// One answer per path, asked all at once; `None` where nothing is there.
     fn stat_all(&self, paths: &[String]) -> Vec<io::Result<Option<Stat>>>;
 
     fn stat(&self, path: &str) -> io::Result<Option<Stat>> {
         self.stat_all(&[path.to_owned()]).remove(0)
+    }
+
+    /// Differs whenever the file's bytes do. `None` if there is no such file, or no telling.
+    fn version(&self, path: &str) -> io::Result<Option<String>> {
+        let file = self.stat(path)?.filter(|stat| !stat.is_folder);
+        Ok(file.map(|file| format!("{} {}", file.size, file.modified)))
     }
 
     /// Empty if the folder does not exist.
@@ -68,7 +82,7 @@ pub trait FileSystem: Send + Sync {
 
 /// Whether firepot has a client of its own for the URL's file system.
 pub fn is_supported(url: &Url) -> bool {
-    matches!(url.scheme.as_str(), "file" | "hdfs" | "viewfs")
+    matches!(url.scheme.as_str(), "file" | "hdfs" | "viewfs" | "s3a")
 }
 
 /// The file system of a qualified URL. Nothing connects until the first operation.
@@ -76,8 +90,9 @@ pub fn open_file_system(url: &Url, conf: &HadoopConf) -> Result<Arc<dyn FileSyst
     Ok(match url.scheme.as_str() {
         "file" => Arc::new(Folder::new()),
         "hdfs" | "viewfs" => Arc::new(Hdfs::new(url, conf)?),
+        "s3a" => Arc::new(S3::new(url, conf)?),
         scheme => {
-            refuse!("firepot has no client for `{scheme}:` URLs"; "use an hdfs: URL or a folder")
+            refuse!("firepot has no client for `{scheme}:` URLs"; "use an hdfs: or s3a: URL, or a folder")
         }
     })
 }
@@ -85,6 +100,12 @@ pub fn open_file_system(url: &Url, conf: &HadoopConf) -> Result<Arc<dyn FileSyst
 /// Turns the failure of an operation under `url` into a message with its fix.
 pub fn explain_failure(error: io::Error, action: &str, url: &Url) -> anyhow::Error {
     let hint = match error.kind() {
+        ErrorKind::PermissionDenied if url.scheme == "s3a" => {
+            Some("check the credentials, and that they may list, read, write and delete there")
+        }
+        ErrorKind::NotConnected if url.scheme == "s3a" => {
+            Some("check fs.s3a.endpoint, fs.s3a.path.style.access and SSL_CERT_FILE")
+        }
         ErrorKind::QuotaExceeded | ErrorKind::StorageFull => Some(
             "free some space there or have the quota raised; HDFS reserves a whole block for each file being written",
         ),

@@ -8,6 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use firepot_content::Blob;
 use firepot_report::Transfer;
+use firepot_spark::Url;
 
 use crate::filesystem::{FileSystem, ReadSeek, Stat};
 
@@ -62,8 +63,7 @@ impl FileSystem for Folder {
     }
 
     fn glob(&self, pattern: &str) -> io::Result<Vec<Stat>> {
-        let paths = glob::glob(pattern).map_err(io::Error::other)?.flatten();
-        paths.filter_map(|path| stat(&path).transpose()).collect()
+        Url::glob_here(pattern)?.iter().filter_map(|path| stat(path).transpose()).collect()
     }
 
     fn open(&self, path: &str) -> io::Result<Box<dyn ReadSeek>> {

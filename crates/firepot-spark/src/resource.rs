@@ -58,9 +58,10 @@ impl Resource {
         if pattern.exists() {
             return Ok(vec![self]);
         }
-        let matches = glob::glob(&pattern.to_string_lossy()).into_iter().flatten();
-        let files: Vec<PathBuf> = matches.flatten().filter(|path| path.is_file()).collect();
-        if files.is_empty() && self.file_name().contains(['*', '?']) {
+        let files = Url::glob_here(&pattern.to_string_lossy());
+        let mut files = files.with_context(|| format!("cannot expand {}", pattern.display()))?;
+        files.retain(|path| path.is_file());
+        if files.is_empty() && pattern.to_string_lossy().contains(['*', '?']) {
             warn(format!("{} matches no file", pattern.display()));
         } else if files.is_empty() {
             refuse!(
@@ -94,6 +95,10 @@ impl Resource {
     /// Its name in a working folder.
     pub fn link_name(&self) -> String {
         self.alias.clone().unwrap_or_else(|| self.file_name())
+    }
+
+    pub fn is_folder_here(&self) -> bool {
+        matches!(&self.location, Location::Client(path) if path.is_dir())
     }
 
     /// Its bytes, if they are on this machine.

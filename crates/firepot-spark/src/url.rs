@@ -1,5 +1,7 @@
 //! URLs of files, as Hadoop and Spark write them.
 
+mod glob;
+
 use std::fmt;
 use std::path::Path;
 

@@ -7,7 +7,7 @@ use firepot_spark::{Location, Resource, Shipment};
 use crate::{Holder, Store};
 
 impl Store {
-    /// Stores those resources that are on this machine, and points them at their stored copies.
+    /// Stores those resources that are files on this machine, and points them at their stored copies.
     pub fn deliver(
         &self,
         resources: Vec<&mut Resource>,
@@ -15,7 +15,8 @@ impl Store {
         cache: &Cache,
     ) -> Result<Shipment> {
         let pieces = map_parallel(&resources, |resource| {
-            resource.blob()?.map(|blob| cache.piece(blob)).transpose()
+            let blob = if resource.is_folder_here() { None } else { resource.blob()? };
+            blob.map(|blob| cache.piece(blob)).transpose()
         })?;
         let survey = self.trusted_survey(pieces.iter().flatten().cloned().collect())?;
         let shipment = self.provide(&survey, holder)?;

@@ -19,6 +19,7 @@
 
 mod deliver;
 mod lease;
+mod notice;
 mod provide;
 mod store;
 mod survey;

@@ -29,7 +29,7 @@ impl Store {
         for (piece, _) in survey.pieces.iter().filter(|(_, present)| *present) {
             shipment.count_reused(piece.blob.size);
         }
-        let secure = || self.write_lease(&lease).and_then(|()| self.cancel_sweeps());
+        let secure = || self.write_lease(&lease).and_then(|()| self.cancel_sweeps(&lease.pieces));
         let (uploaded, secured) = both(|| self.upload_missing(survey, &mut shipment), secure);
         uploaded.and(secured).map_err(|error| self.failure(error))?;
 
@@ -59,6 +59,12 @@ impl Store {
     }
 
     fn upload(&self, piece: &Piece, progress: &dyn Transfer) -> io::Result<()> {
+        if self.files.is_object_store() {
+            return match self.files.write(&self.url(piece).path, &piece.blob, progress) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+                written => written,
+            };
+        }
         let draft = self.path(UPLOADS, &format!("{}-{}", unix_time(), unique_name()));
         let publish = || {
             self.files.write(&draft, &piece.blob, progress)?;

@@ -1,9 +1,10 @@
 //! Where a store is, and where things lie in it.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use firepot_content::{FIXED_TIME, Piece};
@@ -25,11 +26,13 @@ pub struct Store {
     pub(crate) files: Arc<dyn FileSystem>,
     pub(crate) root: Url,
     pub(crate) sweep_is_due: AtomicBool,
+    /// The mtimes that surveys saw, by piece.
+    pub(crate) times: Mutex<HashMap<String, u64>>,
 }
 
 impl Store {
     pub fn new(files: Arc<dyn FileSystem>, root: Url) -> Self {
-        Self { files, root, sweep_is_due: AtomicBool::new(false) }
+        Self { files, root, sweep_is_due: AtomicBool::new(false), times: Mutex::default() }
     }
 
     /// The store that the settings name, if any. As for `--files`, a bare path is on this machine.
@@ -43,6 +46,17 @@ impl Store {
 
     pub fn url(&self, piece: &Piece) -> Url {
         self.root.with_path(self.path(PIECES, &piece.key()))
+    }
+
+    /// Whether [`Store::modified`] is known before a piece is there.
+    pub fn has_fixed_times(&self) -> bool {
+        !self.files.is_object_store()
+    }
+
+    /// The mtime, in milliseconds, of a piece that was provided.
+    pub fn modified(&self, piece: &Piece) -> u64 {
+        let times = self.times.lock().expect("no holder panics");
+        times.get(&piece.key()).copied().unwrap_or(STORED_TIME)
     }
 
     pub(crate) fn folder(&self, area: &str) -> String {

@@ -48,12 +48,15 @@ impl Store {
     pub fn survey(&self, mut pieces: Vec<Piece>) -> Result<Result<Survey, Untrusted>> {
         let mut keys = HashSet::new();
         pieces.retain(|piece| keys.insert(piece.key()));
-        let paths = [self.root.path.clone()]
-            .into_iter()
-            .chain(pieces.iter().map(|piece| self.url(piece).path));
-        let stats = self.files.stat_all(&paths.collect::<Vec<_>>());
-        let mut survey = Survey { root_exists: false, pieces: Vec::new() };
-        for (piece, stat) in [None].into_iter().chain(pieces.into_iter().map(Some)).zip(stats) {
+        // `None` stands for the store's own folder.
+        let root = (!self.files.is_object_store()).then_some(None);
+        let mut survey = Survey { root_exists: root.is_none(), pieces: Vec::new() };
+        let asked: Vec<_> = root.into_iter().chain(pieces.into_iter().map(Some)).collect();
+        let path = |piece: &Option<Piece>| {
+            piece.as_ref().map_or_else(|| self.root.path.clone(), |piece| self.url(piece).path)
+        };
+        let stats = self.files.stat_all(&asked.iter().map(path).collect::<Vec<_>>());
+        for (piece, stat) in asked.into_iter().zip(stats) {
             let stat = stat.map_err(|error| self.failure(error))?;
             if let Some(stat) = &stat
                 && let Some(fault) = self.fault(stat, piece.as_ref())
@@ -61,7 +64,11 @@ impl Store {
                 return Ok(Err(Untrusted(format!("{} {fault}", self.root.with_path(&stat.path)))));
             }
             match piece {
-                Some(piece) => survey.pieces.push((piece, stat.is_some())),
+                Some(piece) => {
+                    let mut times = self.times.lock().expect("no holder panics");
+                    times.extend(stat.as_ref().map(|stat| (piece.key(), stat.modified)));
+                    survey.pieces.push((piece, stat.is_some()));
+                }
                 None => survey.root_exists = stat.is_some(),
             }
         }
@@ -70,13 +77,12 @@ impl Store {
 
     /// Only a superuser can give a file away, so the owner is who put it there.
     fn fault(&self, stat: &Stat, piece: Option<&Piece>) -> Option<String> {
+        let is_touched = self.has_fixed_times() && stat.modified != STORED_TIME;
         if stat.owner != self.files.user() {
             Some(format!("belongs to {}", stat.owner))
         } else if stat.mode & 0o077 != 0 {
             Some(format!("is open to other users (mode {:o})", stat.mode))
-        } else if piece
-            .is_some_and(|piece| (stat.size, stat.modified) != (piece.blob.size, STORED_TIME))
-        {
+        } else if piece.is_some_and(|piece| is_touched || stat.size != piece.blob.size) {
             Some("has changed since it was stored".to_owned())
         } else {
             None

@@ -10,7 +10,7 @@ use std::io::{self, ErrorKind};
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
-use firepot_content::{RETENTION, SWEEP_INTERVAL, unique_name, unix_time};
+use firepot_content::{Blob, Digest, RETENTION, SWEEP_INTERVAL, unique_name, unix_time};
 use firepot_report::{causes, warn};
 
 use crate::lease::{Holder, set_in_name};
@@ -33,11 +33,12 @@ struct Needed {
 }
 
 impl Store {
-    pub(crate) fn cancel_sweeps(&self) -> io::Result<()> {
+    pub(crate) fn cancel_sweeps(&self, needed: &BTreeSet<Digest>) -> io::Result<()> {
         let mut last_sweep = 0;
         for entry in self.files.list(&self.folder(SWEEPS))? {
             match entry.name().strip_suffix(LAST_SWEEP_SUFFIX) {
                 Some(time) => last_sweep = last_sweep.max(time_in_name(time).unwrap_or_default()),
+                None if self.files.is_object_store() => self.wait_out(&entry, needed)?,
                 None => self.files.delete(&entry.path)?,
             }
         }
@@ -70,6 +71,13 @@ impl Store {
             let mut needed = Needed::default();
             self.read_leases(cutoff, end_of, &mut needed)?;
             let bin = self.path(SWEEPS, &format!("{}-{}", unix_time(), unique_name()));
+            if self.files.is_object_store() {
+                return self.delete_with_notice(&bin, self.unneeded(&needed)?, |mut digests| {
+                    self.read_leases(cutoff, end_of, &mut needed)?;
+                    digests.retain(|digest| !needed.digests.contains(digest));
+                    Ok(digests)
+                });
+            }
             self.files.create_folder(&bin)?;
             let moved = self
                 .read_leases(cutoff, end_of, &mut needed)
@@ -85,7 +93,14 @@ impl Store {
         for mark in earlier.iter().filter(|entry| entry.name().ends_with(LAST_SWEEP_SUFFIX)) {
             self.files.delete(&mark.path)?;
         }
-        self.files.create_folder(&self.path(SWEEPS, &format!("{}{LAST_SWEEP_SUFFIX}", unix_time())))
+        let mark = self.path(SWEEPS, &format!("{}{LAST_SWEEP_SUFFIX}", unix_time()));
+        if !self.files.is_object_store() {
+            return self.files.create_folder(&mark);
+        }
+        match self.files.write(&mark, &Blob::from_bytes("mark", ""), &()) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+            written => written,
+        }
     }
 
     fn delete_abandoned_uploads(&self) -> io::Result<()> {
@@ -130,16 +145,20 @@ impl Store {
         Ok(())
     }
 
+    fn unneeded(&self, needed: &Needed) -> io::Result<Vec<String>> {
+        let pieces = self.files.list(&self.folder(PIECES))?;
+        let digests = pieces.iter().map(|piece| piece.name().to_owned());
+        Ok(digests.filter(|digest| !needed.digests.contains(digest)).collect())
+    }
+
     fn move_unneeded(&self, needed: &Needed, bin: &str) -> io::Result<usize> {
         let mut moved = 0;
-        for piece in self.files.list(&self.folder(PIECES))? {
-            if !needed.digests.contains(piece.name()) {
-                match self.files.rename(&piece.path, &format!("{bin}/{}", piece.name())) {
-                    Ok(()) => moved += 1,
-                    // A submission cancelled this sweep.
-                    Err(error) if error.kind() == ErrorKind::NotFound => break,
-                    Err(error) => return Err(error),
-                }
+        for digest in self.unneeded(needed)? {
+            match self.files.rename(&self.path(PIECES, &digest), &format!("{bin}/{digest}")) {
+                Ok(()) => moved += 1,
+                // A submission cancelled this sweep.
+                Err(error) if error.kind() == ErrorKind::NotFound => break,
+                Err(error) => return Err(error),
             }
         }
         Ok(moved)
