@@ -12,9 +12,12 @@
 
 mod hint;
 pub mod interrupt;
+mod pace;
 mod progress;
+pub mod scheduler;
 mod units;
 
 pub use hint::{Hint, WithHint, causes, hints};
+pub use pace::Pace;
 pub use progress::{Level, Reporter, Transfer, install, note, quote, step, transfer, warn};
 pub use units::{bytes, count, duration};

@@ -11,6 +11,8 @@ pub enum Level {
     Warning,
     /// Another program's words, such as a driver's log.
     Quote,
+    /// An entry of spark-submit's own log, from its level on.
+    Log,
 }
 
 pub trait Reporter: Send + Sync {
@@ -34,7 +36,7 @@ pub fn install(reporter: impl Reporter + 'static) {
     REPORTER.get_or_init(|| Box::new(reporter));
 }
 
-fn send(level: Level, text: &str) {
+pub(crate) fn send(level: Level, text: &str) {
     if let Some(reporter) = REPORTER.get() {
         reporter.message(level, text);
     }

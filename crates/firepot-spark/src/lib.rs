@@ -37,7 +37,7 @@ pub use app::{
 pub use environment::Environment;
 pub use flags::{FLAGS, Flag, Options};
 pub use grammar::CommandLine;
-pub use manager::{ClusterManager, Placement, Preview, Shipment, Start, Started, Upload};
+pub use manager::{ClusterManager, Monitor, Placement, Preview, Shipment, Start, Started, Upload};
 pub use master::{DeployMode, Master};
 pub use pep440_rs::{Version, VersionSpecifiers};
 pub use poetry::from_poetry;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::{Runs, Submission};
+use crate::{RunStatus, Runs, Submission};
 
 pub trait ClusterManager {
     /// What [`Self::start`] would send, without writing anything.
@@ -21,6 +21,17 @@ pub trait ClusterManager {
 
     /// Housekeeping that no job should wait for. It never fails a run.
     fn tidy(&self);
+}
+
+/// A manager that reports on a run in spark-submit's own words, which schedulers parse.
+///
+/// Neither method relays the driver's output or ends the run.
+pub trait Monitor: ClusterManager {
+    /// Says that the cluster has accepted the run. Returns its status, if that is known.
+    fn announce(&self, id: &str, submission: &Submission) -> Option<RunStatus>;
+
+    /// Reports each change until the run's end.
+    fn monitor(&self, id: &str, submission: &Submission) -> Result<RunStatus>;
 }
 
 pub struct Started {

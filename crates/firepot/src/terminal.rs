@@ -8,6 +8,7 @@ use firepot_pipeline::Outcome;
 use firepot_report::{Level, Reporter, Transfer, causes, hints};
 use firepot_spark::redact_urls;
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use jiff::Zoned;
 use serde_json::json;
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
@@ -30,6 +31,8 @@ impl Reporter for Terminal {
             Level::Note => labelled("note", ADVICE, text),
             Level::Warning => labelled("warning", WARNING, text),
             Level::Quote => text.to_owned(),
+            // Scripts cut these lines by column, so they start as in Spark's default layout.
+            Level::Log => format!("{} {text}", Zoned::now().strftime("%y/%m/%d %T")),
         };
         match self.bars.get() {
             Some(bars) => bars.suspend(|| print_line(&line)),
