@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -26,6 +27,8 @@ pub(crate) enum Content {
     /// The gzip, with no compression, of another blob.
     Stored(Box<Blob>),
     Cached(PathBuf),
+    /// A file that is gone once nothing has it open.
+    Unnamed(Arc<File>),
     Joined(Arc<[Blob]>),
 }
 
@@ -38,6 +41,12 @@ impl Blob {
     pub fn from_file(name: impl Into<String>, path: impl Into<PathBuf>) -> Result<Self> {
         let file = SourceFile::at(path)?;
         Ok(Self { name: name.into(), size: file.fingerprint.size, content: Content::File(file) })
+    }
+
+    /// `file` is from [`crate::Cache::unnamed_file`].
+    pub fn from_unnamed_file(name: impl Into<String>, file: File) -> io::Result<Self> {
+        let size = file.metadata()?.len();
+        Ok(Self { name: name.into(), size, content: Content::Unnamed(Arc::new(file)) })
     }
 
     /// A reproducible tar of the given files, each under its `/`-separated name.
@@ -75,6 +84,14 @@ impl Blob {
                 size if size == self.size => Ok(()),
                 _ => Err(io::Error::other(format!("{} was changed in the cache", path.display()))),
             },
+            Content::Unnamed(file) => {
+                const CHUNK: usize = 256 << 10;
+                let mut buffer = vec![0; CHUNK];
+                (0..self.size).step_by(CHUNK).try_for_each(|start| {
+                    let chunk = &mut buffer[..CHUNK.min((self.size - start) as usize)];
+                    file.read_exact_at(chunk, start).and_then(|()| out.write_all(chunk))
+                })
+            }
             Content::Joined(blobs) => blobs.iter().try_for_each(|blob| blob.write_to(out)),
         }
     }

@@ -140,6 +140,11 @@ impl Cache {
             .with_context(|| self.cannot_write())
     }
 
+    /// An empty file that leaves nothing behind, even if this process is killed.
+    pub fn unnamed_file(&self) -> Result<File> {
+        tempfile::tempfile_in(&self.root).with_context(|| self.cannot_write())
+    }
+
     /// The value last remembered under `key`. A damaged one counts as forgotten.
     pub fn recall<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
         let now = period(unix_time());

@@ -95,7 +95,7 @@ fn describe(blob: &Blob, out: &mut String) -> Option<()> {
             write!(out, " {:?} {:?}", file.path, file.is_settled.then_some(file.fingerprint)?).ok()
         }
         Content::Stored(inner) => write!(out, " gzip").ok().and_then(|()| describe(inner, out)),
-        Content::Cached(_) => None,
+        Content::Cached(_) | Content::Unnamed(_) => None,
         Content::Joined(blobs) => blobs.iter().try_for_each(|inner| describe(inner, out)),
         Content::Tar(members) => members.iter().try_for_each(|(name, member)| {
             write!(out, "\n{name:?} {:?}", member.fields()).ok()?;

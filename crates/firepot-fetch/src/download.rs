@@ -53,7 +53,7 @@ pub fn download<T>(
             .and_then(|file| check(Box::new(file), 0))
             .with_context(|| format!("cannot copy {}", path.display()));
     }
-    get_with(url, |response| {
+    get_with(url, Default::default(), |response| {
         let size = response.content_length().unwrap_or_default();
         check(Box::new(response), size)
     })

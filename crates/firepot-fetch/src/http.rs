@@ -7,6 +7,7 @@ use backon::{BlockingRetryable, ExponentialBuilder};
 use firepot_report::Hint;
 use reqwest::StatusCode;
 use reqwest::blocking::{Client, ClientBuilder, Response};
+use reqwest::header::HeaderMap;
 use url::Url;
 
 use crate::without_logins;
@@ -71,22 +72,31 @@ pub fn cluster_client(uses_tls: bool) -> Result<Client> {
 }
 
 pub fn get_text(url: &Url) -> Result<String> {
-    get_with(url, |response| Ok(response.text().map_err(HttpError::from)?))
+    get_with(url, HeaderMap::new(), |response| Ok(response.text().map_err(HttpError::from)?))
 }
 
 /// Runs `read` on the answer, from the start again after a failure that may pass.
-pub(crate) fn get_with<T>(url: &Url, mut read: impl FnMut(Response) -> Result<T>) -> Result<T> {
+pub(crate) fn get_with<T>(
+    url: &Url,
+    headers: HeaderMap,
+    mut read: impl FnMut(Response) -> Result<T>,
+) -> Result<T> {
     // A mirror that fills itself on demand may be silent for a long time.
     let client = client_builder().timeout(Duration::from_secs(180)).build()?;
     let attempt = || {
-        let response = client.get(url.clone()).send().map_err(HttpError::from)?;
-        if !response.status().is_success() {
+        let response =
+            client.get(url.clone()).headers(headers.clone()).send().map_err(HttpError::from)?;
+        if !response.status().is_success() && response.status() != StatusCode::NOT_MODIFIED {
             return Err(HttpError::of(&response).into());
         }
         read(response)
     };
-    with_retries(attempt)
-        .with_context(|| format!("cannot download {}", without_logins(url.as_str())))
+    with_retries(attempt).with_context(|| cannot_download(url))
+}
+
+/// A query may hold a signature.
+pub(crate) fn cannot_download(url: &Url) -> String {
+    format!("cannot download {}", without_logins(&url[..url::Position::AfterPath]))
 }
 
 /// Repeats `attempt` while it fails with an [`HttpError`] that may pass.

@@ -17,6 +17,7 @@ mod download;
 mod http;
 mod logins;
 mod python_index;
+mod source;
 mod system;
 
 pub use conda::install_conda_package;
@@ -28,5 +29,6 @@ pub use logins::{with_login, without_logins};
 pub use python_index::{pip_setting, python_index, uv_index};
 pub use reqwest;
 pub use reqwest::blocking::Client;
+pub use source::{Fetched, fetch_source};
 pub use system::System;
 pub use url::Url;

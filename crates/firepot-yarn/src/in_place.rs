@@ -5,40 +5,19 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 use firepot_hadoop::{FileSystem, HadoopConf, Stat, explain_failure};
 use firepot_report::{refuse, warn};
-use firepot_spark::{Location, Resource, Url};
+use firepot_spark::{Location, Url};
 
 use crate::links::{Link, Placed};
 
-/// Qualifies the remote resources of `list` and replaces each glob with its matches.
-pub(crate) fn expand_globs(
-    list: &mut Vec<Resource>,
-    files: &dyn FileSystem,
-    conf: &HadoopConf,
-) -> Result<()> {
-    for resource in std::mem::take(list) {
-        match &resource.location {
-            Location::Remote(url) if url.path.contains(['*', '?', '[', '{']) => {
-                let url = conf.qualify(url)?;
-                let mut matches =
-                    files.glob(&url.path).map_err(|error| explain_failure(error, "list", &url))?;
-                matches.retain(|found| !found.is_folder);
-                matches.sort_by(|left, right| left.path.cmp(&right.path));
-                if matches.is_empty() {
-                    warn(format!("{url} matches no file"));
-                }
-                list.extend(
-                    resource.at_each(
-                        matches
-                            .into_iter()
-                            .map(|found| Location::Remote(url.with_path(found.path)))
-                            .collect(),
-                    )?,
-                );
-            }
-            _ => list.push(resource),
-        }
+/// The files that a glob matches, in order of path.
+pub(crate) fn matches(url: &Url, files: &dyn FileSystem) -> Result<Vec<Location>> {
+    let mut found = files.glob(&url.path).map_err(|error| explain_failure(error, "list", url))?;
+    found.retain(|found| !found.is_folder);
+    found.sort_by(|left, right| left.path.cmp(&right.path));
+    if found.is_empty() {
+        warn(format!("{url} matches no file"));
     }
-    Ok(())
+    Ok(found.into_iter().map(|found| Location::Remote(url.with_path(found.path))).collect())
 }
 
 /// One answer per link; `None` for those that are on this machine.
