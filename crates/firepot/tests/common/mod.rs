@@ -1,6 +1,7 @@
 //! What the YARN and Kubernetes tests share. Neither uses all of it.
 #![allow(dead_code)]
 
+pub mod bucket;
 pub mod mirror;
 pub mod probe;
 pub mod servers;

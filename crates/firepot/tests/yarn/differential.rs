@@ -97,7 +97,7 @@ fn seen(user: &User, stock: bool, args: &[&[&str]]) -> Facts {
 }
 
 /// The names of the facts that differ, after showing how.
-fn differences(user: &User, args: &[&[&str]], wanted: impl Fn(&str) -> bool) -> Vec<String> {
+pub fn differences(user: &User, args: &[&[&str]], wanted: impl Fn(&str) -> bool) -> Vec<String> {
     let (stock, ours) = (seen(user, true, args), seen(user, false, args));
     assert!(stock.len() > 40);
     let names: BTreeSet<&String> = stock.keys().chain(ours.keys()).collect();

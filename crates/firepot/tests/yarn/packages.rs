@@ -8,7 +8,6 @@ use std::fs;
 use repository::GREETING_JOB;
 
 use crate::common::probe::{QUICK, facts};
-use crate::common::servers::Server;
 use crate::common::user::{CLIENT, CLUSTER, Ran, User, files_under, lab, sparks};
 
 fn user(spark: &str) -> User {
@@ -243,41 +242,13 @@ fn a_connector_leaves_out_what_spark_has() {
 
 fn reads_from_s3(spark: &str, mode: &[&str]) {
     let user = user_of_connectors(spark, "['s3']");
-    let server = Server::start(|port| {
-        let args = [
-            "server",
-            "../s3",
-            "--certs-dir",
-            "../certs",
-            "--address",
-            &format!("127.0.0.1:{port}"),
-        ];
-        let mut minio = user.command(lab().join("packages/minio/bin/minio"), &args);
-        minio.envs([("MINIO_ROOT_USER", "lab"), ("MINIO_ROOT_PASSWORD", "lab-password")]);
-        minio.envs(
-            ["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"].map(|name| (name, "off")),
-        );
-        minio
-    });
-    let address = format!("127.0.0.1:{}", server.port);
-    let put = format!(
-        "curl -fsS --retry 20 --retry-delay 1 -X PUT --aws-sigv4 aws:amz:us-east-1:s3 -u lab:lab-password -H x-amz-content-sha256:UNSIGNED-PAYLOAD http://{address}"
-    );
-    user.shell(&format!(
-        "{put}/data; printf '20\\n22\\n' | {put}/data/numbers.txt --data-binary @-"
-    ))
-    .ok();
-
+    let bucket = user.bucket("127.0.0.1");
+    bucket.put(&user, "numbers.txt", "20\n22\n");
     let job = "import pyspark
 with pyspark.SparkContext() as spark:
     print('SUM', spark.textFile('s3a://data/numbers.txt', 1).map(int).sum(), flush=True)";
     user.write("job.py", job);
-    // With fixed keys and a region, S3A looks for neither.
-    let settings = format!(
-        "[conf]
-'spark.hadoop.fs.s3a' = {{ endpoint = 'http://{address}', 'endpoint.region' = 'us-east-1', 'path.style.access' = true, 'access.key' = 'lab', 'secret.key' = 'lab-password', 'aws.credentials.provider' = 'org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider' }}"
-    );
-    user.edit("firepot.toml", "[conf]", &settings);
+    user.edit("firepot.toml", "[conf]", &format!("[conf]\n{}", bucket.toml()));
     user.firepot(&[&["run"], mode]).prints("SUM 42");
 }
 
