@@ -10,11 +10,13 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod check;
 mod cluster;
 mod config;
 mod config_file;
 mod control;
 mod environment;
+mod explain;
 mod export;
 mod image;
 mod image_contents;
@@ -34,8 +36,10 @@ mod systems;
 use std::path::PathBuf;
 
 use anyhow::Result;
+pub use check::Checked;
 pub use environment::{EnvironmentRequest, PackedEnvironment};
 pub use export::Exported;
+pub use firepot_check::Severity;
 use firepot_content::Cache;
 pub use firepot_kubernetes::setup_manifest;
 use firepot_spark::Options;

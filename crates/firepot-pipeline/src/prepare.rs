@@ -4,8 +4,9 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use firepot_check::BuildTool;
 use firepot_environment::{PythonEnvironment, Requirements};
-use firepot_jvm::{Split, split_jar};
+use firepot_jvm::{Dependencies, Split, split_jar};
 use firepot_python::PythonProject;
 use firepot_report::{note, refuse};
 use firepot_runtime::{check_target, find_java, find_spark};
@@ -28,6 +29,8 @@ pub(crate) struct Prepared {
     pub folder: PathBuf,
     pub config: Config,
     pub wanted: Wanted,
+    pub tool: BuildTool,
+    pub dependencies: Dependencies,
     /// Where the application goes into an image.
     pub image: Option<ImagePlan>,
 }
@@ -121,6 +124,8 @@ impl Firepot {
             folder: project.folder,
             config,
             wanted: built.wanted,
+            tool: project.kind.tool(),
+            dependencies: built.dependencies,
             image,
         })
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use firepot_check::BuildTool;
 use firepot_content::Cache;
 use firepot_jvm::{BuildRequest, Dependencies, ReadyJar, Tool, Workspace};
 use firepot_python::{PythonProject, Selection, find_root, is_python_project};
@@ -19,6 +20,18 @@ pub(crate) enum Kind {
     Jvm(Workspace),
     Jar,
     Python,
+}
+
+impl Kind {
+    pub fn tool(&self) -> BuildTool {
+        match self {
+            Self::Jvm(Workspace { tool: Tool::Maven, .. }) => BuildTool::Maven,
+            Self::Jvm(Workspace { tool: Tool::Sbt, .. }) => BuildTool::Sbt,
+            Self::Jvm(Workspace { tool: Tool::Gradle, .. }) => BuildTool::Gradle,
+            Self::Python => BuildTool::Python,
+            Self::Jar => BuildTool::None,
+        }
+    }
 }
 
 pub(crate) struct Project {

@@ -19,5 +19,7 @@ mod units;
 
 pub use hint::{Hint, WithHint, causes, hints};
 pub use pace::Pace;
-pub use progress::{Level, Reporter, Transfer, install, note, quote, step, transfer, warn};
+pub use progress::{
+    Level, Reporter, Transfer, finding, install, note, quote, step, transfer, warn,
+};
 pub use units::{bytes, count, duration};

@@ -9,6 +9,9 @@ pub enum Level {
     /// A choice that firepot made for the user.
     Note,
     Warning,
+    Error,
+    /// The fix for the message before.
+    Hint,
     /// Another program's words, such as a driver's log.
     Quote,
     /// An entry of spark-submit's own log, from its level on.
@@ -52,6 +55,12 @@ pub fn note(text: impl AsRef<str>) {
 
 pub fn warn(text: impl AsRef<str>) {
     send(Level::Warning, text.as_ref());
+}
+
+/// What is or will be wrong with a job, and its fix.
+pub fn finding(is_error: bool, text: &str, fix: &str) {
+    send(if is_error { Level::Error } else { Level::Warning }, text);
+    send(Level::Hint, fix);
 }
 
 pub fn quote(text: impl AsRef<str>) {

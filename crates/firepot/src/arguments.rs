@@ -49,6 +49,17 @@ pub enum Command {
         #[command(flatten)]
         application: Application,
     },
+    /// Report what would fail on the target; exit 1 only if the job is certain to
+    #[command(
+        after_help = "Example:\n  firepot check --target prod\n  firepot check --submit --master yarn --class com.example.Etl etl.jar"
+    )]
+    Check {
+        /// Check a spark-submit command instead of a project; every later word is its own
+        #[arg(long, value_name = "ARGS", num_args = 1.., allow_hyphen_values = true, conflicts_with = "path")]
+        submit: Option<Vec<String>>,
+        #[command(flatten)]
+        application: Application,
+    },
     /// Upload an application for good, without running it
     Ship {
         /// Print how stock spark-submit runs it

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 use firepot_pipeline::{
-    Destination, EnvironmentSummary, Exported, Firepot, Outcome, RunOptions, Tier, setup_manifest,
+    Destination, EnvironmentSummary, Exported, Firepot, Outcome, RunOptions, Severity, Tier,
+    setup_manifest,
 };
 use firepot_report::{WithHint, bytes, count, step};
 use firepot_spark::{LogStream, RunStatus, Runs};
@@ -60,6 +61,17 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
             firepot.build(&application.into(), output.as_deref())?,
             output.map(|_| Form::Args),
         ),
+        Command::Check { submit, application } => {
+            let checked = match submit {
+                Some(words) => firepot.check_submit(&words)?,
+                None => firepot.check(&application.into())?,
+            };
+            checked.show();
+            let [errors, warnings] =
+                [Severity::Error, Severity::Warning].map(|of| checked.count(of));
+            step(format!("{} and {}", count(errors, "error"), count(warnings, "warning")));
+            show(json, &checked, String::new).map(|_| u8::from(errors > 0))
+        }
         Command::Ship { print, application } => {
             show_export("shipped", firepot.ship(&application.into())?, print)
         }

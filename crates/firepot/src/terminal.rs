@@ -30,6 +30,8 @@ impl Reporter for Terminal {
             Level::Step => format!("{QUIET}{text}{QUIET:#}"),
             Level::Note => labelled("note", ADVICE, text),
             Level::Warning => labelled("warning", WARNING, text),
+            Level::Error => labelled("error", ERROR, text),
+            Level::Hint => labelled("hint", ADVICE, text),
             Level::Quote => text.to_owned(),
             // Scripts cut these lines by column, so they start as in Spark's default layout.
             Level::Log => format!("{} {text}", Zoned::now().strftime("%y/%m/%d %T")),

@@ -4,5 +4,6 @@
 pub mod bucket;
 pub mod mirror;
 pub mod probe;
+pub mod rules;
 pub mod servers;
 pub mod user;

@@ -1,5 +1,6 @@
 //! Images and pods, against real registries and a real Kubernetes. Run these with `lab/test`.
 
+mod check;
 mod client_mode;
 #[path = "../common/mod.rs"]
 mod common;
@@ -7,6 +8,7 @@ mod connections;
 mod delivery;
 mod differential;
 mod environments;
+mod explain;
 mod images;
 mod packages;
 mod pods;

@@ -1,6 +1,7 @@
 //! firepot as users run it, against real Spark, Maven, HDFS and YARN. Run these with `lab/test`.
 
 mod builds;
+mod check;
 #[path = "../common/mod.rs"]
 mod common;
 mod differential;

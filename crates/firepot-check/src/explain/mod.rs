@@ -1,0 +1,1 @@
+//! The cause of a failed run, from its log.

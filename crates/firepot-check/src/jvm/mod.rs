@@ -1,0 +1,11 @@
+//! Rules on jars and classes.
+
+use anyhow::Result;
+
+use crate::{Finding, Subject};
+
+pub(crate) const CODES: &[&str] = &[];
+
+pub fn check(_subject: &Subject) -> Result<Vec<Finding>> {
+    Ok(Vec::new())
+}

@@ -1,0 +1,1 @@
+//! `firepot explain`, and the same after a failed run.

@@ -1,0 +1,1 @@
+//! `firepot check` on images, roles and quotas.

@@ -1,0 +1,1 @@
+//! `firepot explain` on pods.
