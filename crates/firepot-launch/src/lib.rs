@@ -1,7 +1,7 @@
 //! Spark's JVM on this machine: the driver of local and client mode, a shell, or Spark's own
-//! client.
+//! client. And [`Standalone`], for a driver on a standalone cluster's worker.
 //!
-//! It is started directly, with the command that Spark's launcher JVM would have worked out.
+//! The JVM is started directly, with the command that Spark's launcher JVM would have worked out.
 //!
 //! ```no_run
 //! # fn example(submission: &mut firepot_spark::Submission) -> anyhow::Result<()> {
@@ -16,11 +16,14 @@
 
 mod command;
 mod manager;
+mod named_store;
 mod process;
 mod shell;
+mod standalone;
 mod terminal;
 
 pub use command::{submit_class_path, submit_java_options};
 pub use manager::Direct;
 pub use process::ClientJvm;
 pub use shell::run_shell;
+pub use standalone::Standalone;

@@ -1,14 +1,15 @@
-//! Local and standalone masters, whose executors fetch what they need from the driver.
+//! Local masters and standalone client mode, whose executors fetch what they need from the driver.
 
 use std::sync::OnceLock;
 use std::time::Instant;
 
 use anyhow::Result;
 use firepot_content::Cache;
-use firepot_hadoop::{HadoopConf, open_file_system};
-use firepot_report::{causes, refuse, warn};
+use firepot_report::{causes, warn};
 use firepot_spark::{ClusterManager, Preview, Runs, Shipment, Start, Started, Submission};
 use firepot_store::{Holder, STORE_KEY, Store};
+
+use crate::named_store::NamedStore;
 
 pub struct Direct<'a> {
     cache: &'a Cache,
@@ -31,18 +32,10 @@ impl<'a> Direct<'a> {
         if !is_remote || submission.app.environment_archive.is_none() {
             return Ok(Shipment::default());
         }
-        let store = named_store(submission)?;
+        let store = NamedStore::open(&submission.settings, &submission.environment)?.store;
         let archive = Vec::from_iter(&mut submission.app.environment_archive);
         self.store.get_or_init(|| store).deliver(archive, &Holder::this_process(), self.cache)
     }
-}
-
-fn named_store(submission: &Submission) -> Result<Store> {
-    let conf = HadoopConf::for_spark(&submission.settings, &submission.environment)?;
-    let Some(root) = Store::named(&submission.settings, &conf)? else {
-        refuse!("this master has no store of its own to ship to"; "pass --conf {STORE_KEY}=FOLDER_OR_HDFS_URL, or --master yarn");
-    };
-    Ok(Store::new(open_file_system(&root, &conf)?, root))
 }
 
 impl ClusterManager for Direct<'_> {
@@ -51,9 +44,7 @@ impl ClusterManager for Direct<'_> {
     }
 
     fn publish(&self, submission: &mut Submission) -> Result<Shipment> {
-        let (store, holder) = (named_store(submission)?, Holder::published(submission.name()));
-        submission.app.list_libraries()?;
-        store.deliver(submission.app.code().collect(), &holder, self.cache)
+        NamedStore::open(&submission.settings, &submission.environment)?.publish(submission, self.cache)
     }
 
     fn start(&self, submission: &mut Submission) -> Result<Started> {
