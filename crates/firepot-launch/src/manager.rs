@@ -44,7 +44,8 @@ impl ClusterManager for Direct<'_> {
     }
 
     fn publish(&self, submission: &mut Submission) -> Result<Shipment> {
-        NamedStore::open(&submission.settings, &submission.environment)?.publish(submission, self.cache)
+        NamedStore::open(&submission.settings, &submission.environment)?
+            .publish(submission, self.cache)
     }
 
     fn start(&self, submission: &mut Submission) -> Result<Started> {

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use firepot_kubernetes::Kubernetes;
-use firepot_launch::Direct;
+use firepot_launch::{Direct, Standalone};
 use firepot_report::refuse;
 use firepot_runtime::probe;
-use firepot_spark::{ClusterManager, DeployMode, Environment, Master, Runs, Settings};
+use firepot_spark::{ClusterManager, DeployMode, Environment, Master, Monitor, Runs, Settings};
 use firepot_yarn::Yarn;
 
 use crate::config::Config;
@@ -17,23 +17,32 @@ impl Firepot {
         settings: &Settings,
         environment: &Environment,
     ) -> Result<Box<dyn ClusterManager + '_>> {
-        match (Master::of(settings)?, DeployMode::of(settings)?) {
-            (Master::Yarn, _) => Ok(Box::new(Yarn::new(settings, environment, &self.cache)?)),
-            (Master::Local | Master::Standalone, DeployMode::Client) => {
-                Ok(Box::new(Direct::new(&self.cache)))
+        Ok(match self.cluster(settings, environment, false)? {
+            Some(cluster) => cluster,
+            None => Box::new(Direct::new(&self.cache)),
+        })
+    }
+
+    /// `None` where only the driver, on this machine, talks to the master.
+    pub(crate) fn cluster(
+        &self,
+        settings: &Settings,
+        environment: &Environment,
+        is_drop_in: bool,
+    ) -> Result<Option<Box<dyn Monitor + '_>>> {
+        let cache = &self.cache;
+        Ok(Some(match (Master::of(settings)?, DeployMode::of(settings)?) {
+            (Master::Yarn, _) => Box::new(Yarn::new(settings, environment, cache)?),
+            (Master::Kubernetes, _) => Box::new(Kubernetes::new(settings, environment, cache)?),
+            (Master::Standalone, DeployMode::Cluster) => {
+                Box::new(Standalone::new(settings, environment, cache)?.drop_in(is_drop_in))
             }
-            (Master::Kubernetes, _) => {
-                Ok(Box::new(Kubernetes::new(settings, environment, &self.cache)?))
-            }
-            _ => refuse!(
-                "firepot cannot yet ship a project for client mode on Kubernetes, or cluster mode on a standalone master";
-                "write its files with `firepot build -o DIR`, and pass them to `firepot submit`"
-            ),
-        }
+            (Master::Local | Master::Standalone, _) => return Ok(None),
+        }))
     }
 
     /// Calls `work` with the runs of the request's target, and failing that of the cluster that
-    /// `id` looks to be from: the kubeconfig's or YARN.
+    /// `id` looks to be from: the kubeconfig's, Spark's default standalone master, or YARN.
     pub fn with_runs<T>(
         &self,
         request: &Request,
@@ -46,17 +55,24 @@ impl Firepot {
             environment.enter_spark(&runtime.home, &runtime.scala)?;
         }
         let mut settings = Settings::layered(&environment, &config.settings, &request.options)?;
-        if Settings::given(&config.settings, &request.options).get("spark.master").is_none() {
+        if id.is_some_and(|id| id.starts_with("driver-") && !id.contains(':'))
+            && !matches!(Master::of(&settings)?, Master::Kubernetes)
+        {
+            if Master::of(&settings)? != Master::Standalone {
+                refuse!("this is the id of a driver on a standalone cluster"; "pass --master spark://HOST:PORT");
+            }
+        } else if Settings::given(&config.settings, &request.options).get("spark.master").is_none()
+        {
             let is_pod = id.is_some_and(|id| id.contains(':'));
             settings.derive("spark.master", if is_pod { "k8s://" } else { "yarn" });
         }
-        let has_cluster_mode = matches!(Master::of(&settings)?, Master::Kubernetes | Master::Yarn);
+        let has_cluster_mode = Master::of(&settings)? != Master::Local;
         settings
             .derive("spark.submit.deployMode", if has_cluster_mode { "cluster" } else { "client" });
         match self.manager(&settings, &environment)?.runs() {
             Some(runs) => work(runs),
             None => {
-                refuse!("this master keeps no record of runs"; "pass a --master or --target on YARN or Kubernetes")
+                refuse!("this master keeps no record of runs"; "pass a --master or --target on a cluster")
             }
         }
     }

@@ -1,7 +1,9 @@
 //! spark-submit's `--kill` and `--status`.
 
 use anyhow::Result;
-use firepot_spark::{Environment, Settings};
+use firepot_kubernetes::Kubernetes;
+use firepot_launch::Standalone;
+use firepot_spark::{Environment, Master, Settings};
 
 use crate::Firepot;
 use crate::outcome::Outcome;
@@ -16,10 +18,24 @@ impl Firepot {
     /// `None` if only Spark's own client can answer.
     pub(crate) fn control(
         &self,
-        _action: &Action,
-        _settings: &Settings,
-        _environment: &Environment,
+        action: &Action,
+        settings: &Settings,
+        environment: &Environment,
     ) -> Result<Option<Outcome>> {
-        Ok(None)
+        if settings.boolean("spark.firepot.native")? == Some(false) {
+            return Ok(None);
+        }
+        let standalone = || Standalone::new(settings, environment, &self.cache);
+        let kubernetes = || Kubernetes::new(settings, environment, &self.cache);
+        match (Master::of(settings), action) {
+            (Ok(Master::Standalone), Action::Kill(id)) => standalone()?.request_kill(id),
+            (Ok(Master::Standalone), Action::Status(id)) => standalone()?.request_status(id),
+            (Ok(Master::Kubernetes), Action::Kill(id)) => kubernetes()?.request_kill(id, settings),
+            (Ok(Master::Kubernetes), Action::Status(id)) => {
+                kubernetes()?.request_status(id, settings)
+            }
+            _ => return Ok(None),
+        }?;
+        Ok(Some(Outcome::begin()))
     }
 }

@@ -1,12 +1,14 @@
 //! Watching an application to its end, and relaying its driver's log on the way.
 
+mod monitor;
+
 use std::io::Write;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use firepot_hadoop::RpcError;
-use firepot_report::{causes, interrupt, note, step, warn};
+use firepot_report::{Pace, causes, interrupt, note, step, warn};
 use firepot_spark::{LogStream, RunState};
 
 use crate::Yarn;
@@ -28,7 +30,7 @@ impl Yarn<'_> {
     ) -> Result<Report> {
         let mut relay =
             relay.map(|(stream, out)| Relay { yarn: self, stream, out, log: None, attempt: 0 });
-        let (began, mut ended) = (Instant::now(), None);
+        let (pace, mut ended) = (Pace::new(relay.is_some()), None);
         let (mut state, mut has_explained_wait) = (RunState::Accepted, false);
         loop {
             let report = self.patient_report(id)?;
@@ -36,7 +38,7 @@ impl Yarn<'_> {
                 step(format!("{id} is running: {}", report.tracking_url));
             }
             state = report.run_state();
-            if state == RunState::Accepted && began.elapsed() > LONG_WAIT && !has_explained_wait {
+            if state == RunState::Accepted && pace.elapsed() > LONG_WAIT && !has_explained_wait {
                 has_explained_wait = true;
                 note(format!(
                     "still waiting in queue {}: {}",
@@ -55,10 +57,10 @@ impl Yarn<'_> {
             if interrupt::requested() {
                 return Ok(report);
             }
-            // A short job's end is noticed at once, and a long one costs the cluster little.
-            let pause =
-                (began.elapsed() / 100).clamp(Duration::from_millis(100), Duration::from_secs(1));
-            thread::sleep(if ended.is_some() { Duration::from_millis(50) } else { pause });
+            match ended {
+                Some(_) => thread::sleep(Duration::from_millis(50)),
+                None => pace.sleep(),
+            }
         }
     }
 

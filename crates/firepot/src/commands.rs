@@ -139,7 +139,9 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
 }
 
 pub fn submit(words: &[String]) -> Result<u8> {
-    Ok(finish(&Firepot::new()?.submit(words)?))
+    let outcome = Firepot::new()?.submit(words)?;
+    // With no run, as after --status, there is nothing to sum up.
+    Ok(if outcome.state.is_some() { finish(&outcome) } else { outcome.exit_code })
 }
 
 fn finish(outcome: &Outcome) -> u8 {

@@ -4,6 +4,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::thread;
@@ -13,11 +14,11 @@ use anyhow::{Context, Result, anyhow};
 use firepot_content::Cache;
 use firepot_report::{Hint, interrupt};
 use firepot_runtime::find_java;
-use firepot_spark::{Submission, SubmitLine};
+use firepot_spark::{DeployMode, Submission, SubmitLine};
 use tempfile::NamedTempFile;
 
-use super::WAIT_KEY;
 use super::rest::Reply;
+use super::{SUPERVISE_KEY, Standalone, WAIT_KEY};
 use crate::ClientJvm;
 use crate::process::wait;
 
@@ -34,6 +35,25 @@ logger.deploy.level = info
 ";
 const MOST_LINES_KEPT: usize = 200;
 
+impl Standalone<'_> {
+    /// Spark's own client for a submission that [`Standalone`] has handed over.
+    pub fn client_jvm(java_home: &Path, mut submission: Submission) -> Result<ClientJvm> {
+        // The word that follows the options. Spark ignores the setting for supervision, and takes
+        // only the option.
+        let word = if submission.deploy_mode == DeployMode::Client {
+            Some("spark-internal")
+        } else if submission.settings.boolean(SUPERVISE_KEY)? == Some(true) {
+            submission.app.args.insert(0, submission.app.primary.to_string());
+            Some("--supervise")
+        } else {
+            None
+        };
+        let line =
+            word.into_iter().fold(SubmitLine::new(&submission, |_, _| true), SubmitLine::for_shell);
+        ClientJvm::for_line(java_home, &submission, &line)
+    }
+}
+
 pub(super) struct SparkClient {
     child: Child,
     lines: Receiver<String>,
@@ -46,7 +66,7 @@ impl SparkClient {
     /// Returns once the master has accepted the driver, with its id.
     pub fn submit(mut submission: Submission, cache: &Cache) -> Result<(Self, String)> {
         submission.settings.derive(WAIT_KEY, "true");
-        let mut client = Self::start(submission, None, cache)?;
+        let mut client = Self::start(submission, cache)?;
         // Even an interrupt waits for the id, without which the driver could not be killed.
         while let Ok(line) = client.lines.recv() {
             let id = ["Driver successfully submitted as ", "Submission successfully created as "]
@@ -66,7 +86,8 @@ impl SparkClient {
         submission.app.main_class = Some("org.apache.spark.deploy.Client".to_owned());
         submission.app.args = ["kill", masters, id].map(String::from).into();
         submission.settings.derive("spark.submit.deployMode", "client");
-        let mut client = Self::start(submission, Some("spark-internal"), cache)?;
+        submission.deploy_mode = DeployMode::Client;
+        let mut client = Self::start(submission, cache)?;
         while let Ok(line) = client.lines.recv() {
             if line.starts_with("Kill request for ") {
                 return Ok(());
@@ -76,7 +97,7 @@ impl SparkClient {
         Err(client.failure(&format!("Spark's client could not kill {id}")))
     }
 
-    fn start(mut submission: Submission, program: Option<&str>, cache: &Cache) -> Result<Self> {
+    fn start(mut submission: Submission, cache: &Cache) -> Result<Self> {
         let mut logging = NamedTempFile::with_suffix(".properties")?;
         logging.write_all(LOGGING.as_bytes())?;
         let Submission { environment, runtime, .. } = &mut submission;
@@ -84,11 +105,7 @@ impl SparkClient {
         let options = format!("{given} '-Dlog4j2.configurationFile={}'", logging.path().display());
         environment.set("SPARK_SUBMIT_OPTS", options);
         let java_home = find_java(runtime.java_versions(), false, environment, cache)?;
-        let mut line = SubmitLine::new(&submission, |_, _| true);
-        if let Some(program) = program {
-            line = line.for_shell(program);
-        }
-        let mut jvm = ClientJvm::for_line(&java_home, &submission, &line)?;
+        let mut jvm = Standalone::client_jvm(&java_home, submission)?;
         // In a group of its own, so that Ctrl-C reaches only firepot.
         jvm.command.process_group(0).stdin(Stdio::null()).stdout(Stdio::null());
         jvm.command.stderr(Stdio::piped());
@@ -104,16 +121,23 @@ impl SparkClient {
 
     /// The master's last word on the driver; `None` after an interrupt.
     pub fn result(&mut self, id: &str) -> Result<Option<Reply>> {
-        let ended = |state: &str, message| Reply { driver_state: state.to_owned(), message, ..Reply::default() };
+        let ended = |state: &str, message| Reply {
+            driver_state: state.to_owned(),
+            message,
+            ..Reply::default()
+        };
         while !interrupt::requested() {
             let line = match self.lines.recv_timeout(Duration::from_millis(250)) {
                 Ok(line) => line,
                 Err(RecvTimeoutError::Timeout) => continue,
                 Err(RecvTimeoutError::Disconnected) => {
-                    let thrown = self.log.iter().position(|line| line.starts_with("Exception from cluster"));
+                    let thrown =
+                        self.log.iter().position(|line| line.starts_with("Exception from cluster"));
                     return match thrown {
                         Some(start) => Ok(Some(ended("ERROR", self.log[start..].join("\n")))),
-                        None => Err(self.failure(&format!("Spark's client lost sight of {id}, which may still run"))),
+                        None => Err(self.failure(&format!(
+                            "Spark's client lost sight of {id}, which may still run"
+                        ))),
                     };
                 }
             };

@@ -3,10 +3,12 @@
 use anyhow::Result;
 use firepot_report::scheduler::defuse;
 use firepot_report::{causes, hints, warn};
-use firepot_spark::{App, Location, Placement, Preview, Resource, Shipment, Submission, Upload, Url};
+use firepot_spark::{
+    App, Location, Placement, Preview, Resource, Shipment, Submission, Upload, Url,
+};
 use firepot_store::{Holder, STORE_KEY};
 
-use super::{Standalone, SUPERVISE_KEY};
+use super::{SUPERVISE_KEY, Standalone};
 use crate::named_store::NamedStore;
 
 /// Kinds of lease holder. A supervised driver whose worker is lost lives on under another id.
@@ -40,7 +42,10 @@ fn files_here(app: &mut App) -> Vec<&mut Resource> {
 fn warn_of_paths(resources: Vec<&mut Resource>, reason: &str) {
     let names = Vec::from_iter(resources.iter().map(|resource| resource.file_name())).join(", ");
     if !names.is_empty() {
-        warn(defuse(&format!("every worker needs {names} at the path that it has here: {reason}"), ""));
+        warn(defuse(
+            &format!("every worker needs {names} at the path that it has here: {reason}"),
+            "",
+        ));
     }
 }
 
@@ -54,7 +59,11 @@ impl Standalone<'_> {
     }
 
     /// Without `is_native`, firepot may never learn of the driver's end.
-    pub(super) fn deliver(&self, submission: &mut Submission, is_native: bool) -> Result<Delivered> {
+    pub(super) fn deliver(
+        &self,
+        submission: &mut Submission,
+        is_native: bool,
+    ) -> Result<Delivered> {
         let holder =
             if is_native { Holder::this_process() } else { Holder::published(submission.name()) };
         let app = &mut submission.app;
@@ -71,7 +80,9 @@ impl Standalone<'_> {
                 warn_of_paths(code_here(app), reason.trim_end_matches("; "));
                 warn_of_paths(files_here(app), reason.trim_end_matches("; "));
             }
-            Err(error) => return Err(error.context("a worker cannot fetch files from this machine")),
+            Err(error) => {
+                return Err(error.context("a worker cannot fetch files from this machine"));
+            }
         }
         Ok(delivered)
     }
@@ -91,13 +102,19 @@ impl Standalone<'_> {
             delivered.code = code;
         }
         if stages {
-            delivered.staging = Some(self.store()?.stage(files_here(app), &mut delivered.shipment)?);
+            delivered.staging =
+                Some(self.store()?.stage(files_here(app), &mut delivered.shipment)?);
         }
         Ok(())
     }
 
     /// From now on the driver, and no longer this process, keeps what was delivered.
-    pub(super) fn hold_for_driver(&self, id: &str, submission: &Submission, mut delivered: Delivered) {
+    pub(super) fn hold_for_driver(
+        &self,
+        id: &str,
+        submission: &Submission,
+        mut delivered: Delivered,
+    ) {
         let Some(store) = self.store.get() else { return };
         let is_supervised = matches!(submission.settings.boolean(SUPERVISE_KEY), Ok(Some(true)));
         let kind = if is_supervised { SUPERVISED_DRIVER } else { DRIVER }.to_owned();
@@ -110,7 +127,10 @@ impl Standalone<'_> {
             anyhow::Ok(())
         };
         if let Err(error) = hold() {
-            warn(format!("the store may delete files that {id} needs: {}", causes(&error).join(": ")));
+            warn(format!(
+                "the store may delete files that {id} needs: {}",
+                causes(&error).join(": ")
+            ));
         }
     }
 
@@ -133,12 +153,19 @@ impl Standalone<'_> {
     pub(super) fn preview_delivery(&self, mut app: App) -> Result<Preview> {
         app.list_libraries()?;
         let blobs = |resources: Vec<&mut Resource>| {
-            resources.iter().filter_map(|resource| resource.blob().transpose()).collect::<Result<Vec<_>>>()
+            resources
+                .iter()
+                .filter_map(|resource| resource.blob().transpose())
+                .collect::<Result<Vec<_>>>()
         };
         let pieces = blobs(code_here(&mut app))?.into_iter().map(|blob| self.cache.piece(blob));
         let mut uploads = self.store()?.store.survey(pieces.collect::<Result<_>>()?)??.uploads();
         for blob in blobs(files_here(&mut app))?.into_iter().filter(|_| self.masters.names_rest) {
-            uploads.push(Upload { name: blob.name, size: blob.size, placement: Placement::ToStaging });
+            uploads.push(Upload {
+                name: blob.name,
+                size: blob.size,
+                placement: Placement::ToStaging,
+            });
         }
         Ok(Preview { uploads, working_folder: Vec::new() })
     }

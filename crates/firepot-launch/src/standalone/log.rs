@@ -40,8 +40,11 @@ impl Standalone<'_> {
             );
             let request = self.rest()?.client.get(url).timeout(Duration::from_secs(30));
             let page = request.send().and_then(|response| response.error_for_status()?.text());
-            let page = page.map_err(HttpError::from).with_context(|| format!("cannot read the log from {host}:{port}"))?;
-            let (end, length, text) = parse(&page).with_context(|| format!("{host}:{port} is not a worker's web port"))?;
+            let page = page
+                .map_err(HttpError::from)
+                .with_context(|| format!("cannot read the log from {host}:{port}"))?;
+            let (end, length, text) = parse(&page)
+                .with_context(|| format!("{host}:{port} is not a worker's web port"))?;
             // An empty range holds the worker's excuse, such as a folder that it has yet to make.
             if end > *offset {
                 // A closed pipe, as after `| head`, is no fault of the log.

@@ -55,7 +55,8 @@ impl Masters {
 
     /// The cluster's name in a lease, whatever the order of its masters.
     pub fn cluster(&self) -> String {
-        let mut all = if self.configured.is_empty() { &self.named } else { &self.configured }.clone();
+        let mut all =
+            if self.configured.is_empty() { &self.named } else { &self.configured }.clone();
         all.sort();
         all.join(",")
     }

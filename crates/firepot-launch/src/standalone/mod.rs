@@ -66,14 +66,16 @@ impl<'a> Standalone<'a> {
 
     /// For `submit`: adds nothing to the job, goes on without a store, and leaves the starting of
     /// Spark's client to the caller.
-    pub fn as_drop_in(self) -> Self {
-        Self { is_drop_in: true, ..self }
+    pub fn drop_in(self, is_drop_in: bool) -> Self {
+        Self { is_drop_in, ..self }
     }
 
     fn rest(&self) -> Result<&Rest> {
         match self.rest.get() {
             Some(rest) => Ok(rest),
-            None => Rest::new(self.masters.for_questions()).map(|rest| self.rest.get_or_init(|| rest)),
+            None => {
+                Rest::new(self.masters.for_questions()).map(|rest| self.rest.get_or_init(|| rest))
+            }
         }
     }
 

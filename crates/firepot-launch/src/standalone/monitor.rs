@@ -20,7 +20,10 @@ fn show_reply(reply: &Reply) {
 fn show_state(id: &str, driver: &Reply) {
     say(format!("State of driver {id} is now {}.", driver.driver_state));
     if driver.driver_state == "RUNNING" {
-        say(format!("Driver is running on worker {} at {}.", driver.worker_id, driver.worker_host_port));
+        say(format!(
+            "Driver is running on worker {} at {}.",
+            driver.worker_id, driver.worker_host_port
+        ));
     }
 }
 
@@ -48,7 +51,10 @@ impl Monitor for Standalone<'_> {
 impl Standalone<'_> {
     /// As under spark-submit, an unknown id is no failure.
     pub fn request_status(&self, id: &str) -> Result<()> {
-        say(format!("Submitting a request for the status of submission {id} in {}.", self.masters.url));
+        say(format!(
+            "Submitting a request for the status of submission {id} in {}.",
+            self.masters.url
+        ));
         let reply = self.rest()?.status(checked(id)?).map_err(NoAnswer::explain)?;
         show_reply(&reply);
         // Schedulers that poll like this never let firepot see the end in any other way.

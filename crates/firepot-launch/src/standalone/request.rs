@@ -15,9 +15,7 @@ const CLIENT_VARIABLES: [&str; 3] = ["SPARK_ENV_LOADED", "SPARK_HOME", "SPARK_CO
 /// Why only Spark's own client can make the request, if so.
 pub(super) fn needs_jvm(submission: &Submission) -> Result<Option<String>> {
     let Submission { app, runtime, .. } = submission;
-    let is_remote_glob = |resource: &&Resource| {
-        matches!(&resource.location, Location::Remote(url) if url.path.contains(['*', '?', '[', '{']))
-    };
+    let is_remote_glob = |resource: &&Resource| matches!(&resource.location, Location::Remote(url) if url.path.contains(['*', '?', '[', '{']));
     let mut listed = app.jars.iter().chain(&app.py_files).chain(&app.files).chain(&app.archives);
     Ok(if let Some(reason) = submission.asks_for_sparks_client()? {
         Some(reason)
@@ -47,9 +45,9 @@ pub(super) fn create_request(submission: &Submission) -> Result<Value> {
             properties.insert(key, Resource::join(&list(resources)?));
         }
     }
-    let variables = environment
-        .iter()
-        .filter(|(name, _)| name.starts_with("SPARK_") && !CLIENT_VARIABLES.contains(&name.as_str()));
+    let variables = environment.iter().filter(|(name, _)| {
+        name.starts_with("SPARK_") && !CLIENT_VARIABLES.contains(&name.as_str())
+    });
     Ok(json!({
         "action": "CreateSubmissionRequest",
         "clientSparkVersion": runtime.version,
@@ -69,7 +67,8 @@ fn qualified(resources: &[Resource], submission: &Submission) -> Result<Vec<Reso
             && url.authority.is_empty()
             && url.scheme != "file"
         {
-            *url = HadoopConf::for_spark(&submission.settings, &submission.environment)?.qualify(url)?;
+            *url = HadoopConf::for_spark(&submission.settings, &submission.environment)?
+                .qualify(url)?;
         }
     }
     Ok(resources)

@@ -46,7 +46,9 @@ impl NoAnswer {
             Self::NoServer(_) => format!(
                 "name the REST port (6066 as a rule) in --master or {REST_PORT_KEY}, and check that the master has spark.master.rest.enabled=true"
             ),
-            Self::OnlyStandbys(_) => "list every master in --master, or wait for the election".into(),
+            Self::OnlyStandbys(_) => {
+                "list every master in --master, or wait for the election".into()
+            }
         };
         self.hint(hint)
     }
@@ -80,7 +82,9 @@ impl Rest {
     pub fn create(&self, request: &Value) -> Result<Reply> {
         let address = &self.addresses[self.active.get()];
         let reply = self.ask(address, Method::POST, "create", Some(request)).map_err(|error| {
-            error.hint("the driver may have started; look at the master's web page before trying again")
+            error.hint(
+                "the driver may have started; look at the master's web page before trying again",
+            )
         });
         let reply = reply.with_context(|| format!("cannot submit to {address}"))?;
         if !reply.success {
@@ -108,10 +112,20 @@ impl Rest {
             };
             failures += &format!("\n{address}: {}", failure.lines().next().unwrap_or_default());
         }
-        Err(if has_standby { NoAnswer::OnlyStandbys(failures) } else { NoAnswer::NoServer(failures) })
+        Err(if has_standby {
+            NoAnswer::OnlyStandbys(failures)
+        } else {
+            NoAnswer::NoServer(failures)
+        })
     }
 
-    fn ask(&self, address: &str, method: Method, path: &str, body: Option<&Value>) -> Result<Reply> {
+    fn ask(
+        &self,
+        address: &str,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Reply> {
         let url = format!("http://{address}/v1/submissions/{path}");
         let mut request = self.client.request(method, url).timeout(ANSWER_TIME);
         if let Some(body) = body {

@@ -92,7 +92,12 @@ impl Standalone<'_> {
     }
 
     /// Shows `see` each answer, until the driver's end or an interrupt.
-    pub(super) fn watch(&self, id: &str, pace: &Pace, mut see: impl FnMut(&Reply)) -> Result<RunStatus> {
+    pub(super) fn watch(
+        &self,
+        id: &str,
+        pace: &Pace,
+        mut see: impl FnMut(&Reply),
+    ) -> Result<RunStatus> {
         let mut lost_at = None;
         loop {
             match self.rest()?.status(checked(id)?) {
@@ -115,7 +120,9 @@ impl Standalone<'_> {
                         warn(format!("{error}\nstill trying, as {id} may be running"));
                         Instant::now()
                     };
-                    if lost_at.get_or_insert_with(warned).elapsed() > PATIENCE || interrupt::requested() {
+                    if lost_at.get_or_insert_with(warned).elapsed() > PATIENCE
+                        || interrupt::requested()
+                    {
                         return Err(error.explain());
                     }
                 }
@@ -129,12 +136,19 @@ impl Standalone<'_> {
             Some(runtime) => runtime.clone(),
             None => {
                 let home = installed_spark(&std::env::current_dir()?, &self.environment);
-                let home = home.context("with no REST server, only Spark's own client can kill a driver");
+                let home =
+                    home.context("with no REST server, only Spark's own client can kill a driver");
                 probe(&home.with_hint("set SPARK_HOME")?)?
             }
         };
         let mut settings = self.settings.clone();
-        for list in ["spark.jars", "spark.jars.packages", "spark.files", "spark.archives", "spark.submit.pyFiles"] {
+        for list in [
+            "spark.jars",
+            "spark.jars.packages",
+            "spark.files",
+            "spark.archives",
+            "spark.submit.pyFiles",
+        ] {
             settings.remove(list);
         }
         let app = App::new(Language::Jvm, Location::Node(String::new()).into());
@@ -169,7 +183,13 @@ impl Runs for Standalone<'_> {
         Ok(status)
     }
 
-    fn logs(&self, id: &str, stream: LogStream, last: Option<u64>, out: &mut dyn Write) -> Result<()> {
+    fn logs(
+        &self,
+        id: &str,
+        stream: LogStream,
+        last: Option<u64>,
+        out: &mut dyn Write,
+    ) -> Result<()> {
         let driver = self.driver(id)?;
         let Some(last) = last else { return self.read_log(&driver, stream, &mut 0, out) };
         let mut all = Vec::new();
@@ -177,10 +197,16 @@ impl Runs for Standalone<'_> {
         Ok(out.write_all(&all[all.len().saturating_sub(last as usize)..])?)
     }
 
-    fn follow(&self, id: &str, mut relay: Option<(LogStream, &mut dyn Write)>) -> Result<RunStatus> {
+    fn follow(
+        &self,
+        id: &str,
+        mut relay: Option<(LogStream, &mut dyn Write)>,
+    ) -> Result<RunStatus> {
         let has_rest = || self.masters.suggest_rest() && self.driver(id).is_ok();
         if let Some(mut client) = self.client.take().filter(|_| !has_rest()) {
-            note(format!("the driver's output stays on its worker, in {id}/stdout under the work folder"));
+            note(format!(
+                "the driver's output stays on its worker, in {id}/stdout under the work folder"
+            ));
             return Ok(client.result(id)?.unwrap_or_default().status(id));
         }
         let (mut offset, mut is_running) = (0, false);
@@ -194,7 +220,11 @@ impl Runs for Standalone<'_> {
                 && let Err(error) = self.read_log(driver, *stream, &mut offset, *out)
             {
                 relay = None;
-                note([causes(&error).join(": "), hints(&error).concat()].join("; ").trim_end_matches("; "));
+                note(
+                    [causes(&error).join(": "), hints(&error).concat()]
+                        .join("; ")
+                        .trim_end_matches("; "),
+                );
             }
         })
     }

@@ -5,6 +5,11 @@ use std::process::{Child, Command, Stdio};
 
 use super::user::{User, eventually};
 
+/// A port of the loopback address on which nothing listens.
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 /// It ends with the test.
 pub struct Server {
     process: Child,
@@ -14,7 +19,7 @@ pub struct Server {
 impl Server {
     /// `command` is given a free port of the loopback address, and this waits until it listens.
     pub fn start(command: impl FnOnce(&str) -> Command) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = free_port();
         let process =
             command(&port.to_string()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let server = Self { process, port };
@@ -35,24 +40,50 @@ pub struct Standalone {
 }
 
 impl User {
-    /// A master and a worker with one core.
+    /// A master with no REST server, and a worker with one core.
     pub fn standalone(&self) -> Standalone {
-        let daemon = |class: &str, args: &[&str]| {
-            Server::start(|port| {
-                let class = format!("org.apache.spark.deploy.{class}");
-                let own = [&class, "--host", "127.0.0.1", "--port", port, "--webui-port", "0"];
-                let mut command = self.command(self.spark_home.join("bin/spark-class"), &own);
-                command
-                    .args(args)
-                    .current_dir(self.scratch.path())
-                    .env("LC_ALL", "C.UTF-8")
-                    .env("SPARK_MASTER_OPTS", "-Dspark.master.rest.enabled=false");
-                command
-            })
-        };
-        let master = daemon("master.Master", &[]);
+        let master = self.spark_master(None, "");
         let url = format!("spark://127.0.0.1:{}", master.port);
-        let worker = daemon("worker.Worker", &["--cores", "1", "--work-dir", "worker", &url]);
-        Standalone { url, _daemons: [worker, master] }
+        Standalone { _daemons: [self.spark_worker(&url, 1, 0), master], url }
+    }
+
+    /// `options` are for its JVM.
+    pub fn spark_master(&self, rest_port: Option<u16>, options: &str) -> Server {
+        let rest = match rest_port {
+            Some(port) => {
+                format!("-Dspark.master.rest.enabled=true -Dspark.master.rest.port={port}")
+            }
+            None => "-Dspark.master.rest.enabled=false".to_owned(),
+        };
+        let master = self.spark_daemon(
+            "master.Master",
+            &format!("{rest} {options}"),
+            &["--webui-port", "0"],
+        );
+        if let Some(port) = rest_port {
+            eventually("REST is served", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+        }
+        master
+    }
+
+    /// Its work folder is `worker` in the user's scratch folder.
+    pub fn spark_worker(&self, masters: &str, cores: u32, web_port: u16) -> Server {
+        let (cores, web_port) = (cores.to_string(), web_port.to_string());
+        let args = ["--cores", &cores, "--webui-port", &web_port, "--work-dir", "worker", masters];
+        self.spark_daemon("worker.Worker", "", &args)
+    }
+
+    fn spark_daemon(&self, class: &str, options: &str, args: &[&str]) -> Server {
+        Server::start(|port| {
+            let class = format!("org.apache.spark.deploy.{class}");
+            let own = [&class, "--host", "127.0.0.1", "--port", port];
+            let mut command = self.command(self.spark_home.join("bin/spark-class"), &own);
+            command
+                .args(args)
+                .current_dir(self.scratch.path())
+                .env("LC_ALL", "C.UTF-8")
+                .env("SPARK_DAEMON_JAVA_OPTS", format!("-XX:TieredStopAtLevel=1 {options}"));
+            command
+        })
     }
 }
