@@ -112,6 +112,11 @@ fn the_request_and_the_answers_are_spark_submits() {
                     let mut values = serde_json::Deserializer::from_str(&body).into_iter::<Value>();
                     let mut request = values.next().unwrap().unwrap();
                     assert!(request["sparkProperties"]["spark.app.submitTime"].take().is_string());
+                    // Spark's scripts set this for Beeline when they have no terminal.
+                    request["environmentVariables"]
+                        .as_object_mut()
+                        .unwrap()
+                        .remove("SPARK_BEELINE_OPTS");
                     (ran, request)
                 });
             assert_eq!(ours.1, stock.1);
