@@ -101,7 +101,7 @@ fn the_request_and_the_answers_are_spark_submits() {
         for args in [
             "--conf spark.driver.supervise=true --conf spark.driver.host=here brief.jar",
             "--supervise --name job --driver-memory 2g --driver-cores 2 --total-executor-cores 3 \
-             --driver-java-options -Da=b --jars lib.jar,hdfs:///b.jar --files a.txt#b,local:/c \
+             --driver-java-options -Da=b --jars lib.jar,hdfs:///user --files a.txt#b,local:/c \
              --archives data.zip#d --packages a:b:1 --class Other brief.jar é --conf",
         ] {
             let [stock, ours] =
