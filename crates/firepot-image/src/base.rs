@@ -90,6 +90,27 @@ impl Base {
         self.facts.python_minor(self.variable("PATH").unwrap_or(USUAL_PATH))
     }
 
+    pub fn has_python(&self) -> bool {
+        self.facts.find_program(self.variable("PATH").unwrap_or(USUAL_PATH), "python3").is_some()
+    }
+
+    /// Whether it has a jar of that Maven artifact anywhere.
+    pub fn holds(&self, artifact: &str) -> bool {
+        self.facts.paths().any(|path| is_jar_of(path, artifact))
+    }
+
+    /// Whether such a jar is on the class path that it adds to Spark's.
+    pub fn loads(&self, artifact: &str) -> bool {
+        let mut entries = self.variable("SPARK_DIST_CLASSPATH").unwrap_or_default().split(':');
+        entries.any(|entry| match entry.strip_suffix("/*") {
+            Some(folder) => self
+                .facts
+                .names_in(&self.facts.resolve(folder))
+                .any(|name| is_jar_of(name, artifact)),
+            None => is_jar_of(entry, artifact) && self.facts.has(entry),
+        })
+    }
+
     /// The minor version that its glibc has at least.
     pub fn glibc(&self) -> Result<u64> {
         let Some(minor) = self.facts.glibc() else {
@@ -119,4 +140,11 @@ impl Base {
         };
         probe(&cache.entry(&format!("base-spark-{}", self.digest), fill)?).map(Some)
     }
+}
+
+/// Spark's resolver puts the group and `_` before a jar's name.
+fn is_jar_of(path: &str, artifact: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let without_group = name.split_once('_').unwrap_or_default().1;
+    [name, without_group].iter().any(|name| Runtime::version_in_name(name, artifact).is_some())
 }

@@ -183,6 +183,10 @@ impl Facts {
         }
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.entries.keys().map(String::as_str)
+    }
+
     pub fn names_in(&self, folder: &str) -> impl Iterator<Item = &str> {
         let names = self
             .entries

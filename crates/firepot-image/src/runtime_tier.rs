@@ -9,6 +9,7 @@ use firepot_runtime::{install_for_image, release_version};
 use firepot_spark::Runtime;
 use serde_json::json;
 
+use crate::Base;
 use crate::draft::{Draft, Files, text_file, tree};
 
 const SPARK_HOME: &str = "/opt/spark";
@@ -37,6 +38,19 @@ pub struct RuntimeTier<'a> {
 }
 
 impl RuntimeTier<'_> {
+    /// The minor version of `python3` in an image on `base` with no environment, if it is known.
+    pub fn python_on(&self, base: &Base) -> Option<u64> {
+        if self.fits_python(base.has_python(), base.python()) {
+            base.python()
+        } else {
+            self.python.first().copied()
+        }
+    }
+
+    fn fits_python(&self, is_there: bool, minor: Option<u64>) -> bool {
+        is_there && minor.is_none_or(|minor| self.python.contains(&minor))
+    }
+
     pub(crate) fn add_to(
         &self,
         draft: &mut Draft,
@@ -75,12 +89,7 @@ impl RuntimeTier<'_> {
                 draft.set("JAVA_HOME", format!("/opt/java{inner}"));
             }
         }
-        let own_python = draft
-            .find_program("python3")
-            .and(draft.variable("PATH"))
-            .map(|path| draft.facts.python_minor(path));
-        let fits =
-            own_python.is_some_and(|minor| minor.is_none_or(|minor| self.python.contains(&minor)));
+        let fits = self.fits_python(draft.base.has_python(), draft.base.python());
         if let Some(best) = self.python.first().filter(|_| !fits && !brings_python) {
             add_conda_package(draft, "python", &format!("3.{best}"), "/opt/python", cache)?;
         }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use firepot_content::Digest;
 use firepot_report::Hint;
 use firepot_spark::{Environment, Settings};
 use http::{Method, Request};
@@ -27,6 +28,9 @@ pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
 pub(crate) struct Api {
     pub client: Client,
     pub url: String,
+    /// The address and a digest of the certificate authority, since clusters share addresses such
+    /// as `https://10.96.0.1`.
+    pub cluster: String,
 }
 
 impl Api {
@@ -65,8 +69,12 @@ impl Api {
         (config.connect_timeout, config.read_timeout) = (Some(Duration::from_secs(5)), None);
         config.accept_invalid_certs |=
             settings.boolean(&format!("{K}.trust.certificates"))? == Some(true);
+        let is_client = settings.get("spark.submit.deployMode") == Some("client");
         let given = |name: &str| {
-            settings.get(&format!("{K}.authenticate.submission.{name}")).map(String::from)
+            let of_driver = settings.get(&format!("{K}.authenticate.{name}")).filter(|_| is_client);
+            of_driver
+                .or(settings.get(&format!("{K}.authenticate.submission.{name}")))
+                .map(String::from)
         };
         let login = &mut config.auth_info;
         if given("oauthToken").or(given("oauthTokenFile")).or(given("clientKeyFile")).is_some() {
@@ -80,8 +88,19 @@ impl Api {
             (config.root_cert, config.root_cert_file) = (None, Some(path.into()));
         }
         let url = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        let from_file = config.root_cert_file.as_ref().and_then(|path| std::fs::read(path).ok());
+        let authority =
+            Digest::of_key(&config.root_cert.clone().or(from_file.map(|pem| vec![pem])));
+        let cluster = format!("{url}#{}", authority.short());
         let _inside = RUNTIME.enter();
-        Ok(Self { client: Client::try_from(config).context("cannot log in to Kubernetes")?, url })
+        let client = Client::try_from(config).context("cannot log in to Kubernetes")?;
+        Ok(Self { client, url, cluster })
+    }
+
+    pub fn pods(&self, namespace: &str, selector: &str) -> Result<Vec<Value>> {
+        let list = self.get(&path(namespace, &format!("pods?labelSelector={selector}")))?;
+        let list = list.with_context(|| format!("Kubernetes at {} lists no pods", self.url))?;
+        Ok(items(&list["items"]).cloned().collect())
     }
 
     /// `None` if there is no such object.

@@ -1,36 +1,151 @@
-//! Removing what must not outlive a run.
+//! Removing what must not outlive a run, and telling the store which runs have ended.
 
 use anyhow::Result;
+use firepot_hadoop::HadoopConf;
 use firepot_report::{causes, warn};
+use firepot_spark::{Settings, properties};
+use firepot_store::Holder;
 use serde_json::Value;
 
 use crate::Kubernetes;
 use crate::api::{items, path, text};
+use crate::configuration::{CONF_VOLUME, PROPERTIES_FILE};
+use crate::credentials::SECRET_SUFFIX;
+use crate::delivery::UPLOAD_ANNOTATION;
+use crate::manager::TAG_LABEL;
+use crate::names::is_name;
+use crate::pod_status::status;
 use crate::secrets::FILES_VOLUME;
+use crate::upload::RunFolder;
+
+const HOLDER_KIND: &str = "kubernetes-pod";
+
+fn namespace_of(pod: &Value) -> &str {
+    text(&pod["metadata"]["namespace"])
+}
+
+fn tag_of(pod: &Value) -> &str {
+    text(&pod["metadata"]["labels"][TAG_LABEL])
+}
+
+fn volume<'a>(pod: &'a Value, name: &str) -> &'a Value {
+    items(&pod["spec"]["volumes"]).find(|volume| volume["name"] == name).unwrap_or(&Value::Null)
+}
+
+pub(crate) fn warn_of_leftovers(removal: Result<()>) {
+    if let Err(error) = removal {
+        warn(format!(
+            "uploaded files stay until a later submission: {}",
+            causes(&error).join(": ")
+        ));
+    }
+}
 
 impl Kubernetes<'_> {
-    /// With all that the pod owns.
+    /// With all that the pod owns, and its uploads.
     pub(crate) fn delete_driver(&self, pod: &Value) -> Result<()> {
-        let (namespace, name) =
-            (text(&pod["metadata"]["namespace"]), text(&pod["metadata"]["name"]));
-        self.api.delete(&path(namespace, &format!("pods/{name}"))).map(drop)
+        // First, as the run's settings go with its pod.
+        let folder = self.folder_of(pod);
+        let name = text(&pod["metadata"]["name"]);
+        self.api.delete(&path(namespace_of(pod), &format!("pods/{name}")))?;
+        warn_of_leftovers(folder.and_then(|folder| folder.iter().try_for_each(RunFolder::delete)));
+        Ok(())
     }
 
-    /// The pod stays for its log and result, but `--files` must not outlive the run.
+    /// The pod stays for its log and result, but its files and credentials must not.
     pub(crate) fn clean_up_after(&self, pod: &Value) {
-        let volumes =
-            items(&pod["spec"]["volumes"]).filter(|volume| volume["name"] == FILES_VOLUME);
-        for source in volumes.flat_map(|volume| items(&volume["projected"]["sources"])) {
-            let secret = path(
-                text(&pod["metadata"]["namespace"]),
-                &format!("secrets/{}", text(&source["secret"]["name"])),
-            );
-            if let Err(error) = self.api.delete(&secret) {
+        let files = items(&volume(pod, FILES_VOLUME)["projected"]["sources"])
+            .map(|source| text(&source["secret"]["name"]));
+        let credentials = items(&pod["spec"]["containers"])
+            .flat_map(|container| items(&container["env"]))
+            .map(|variable| text(&variable["valueFrom"]["secretKeyRef"]["name"]))
+            .find(|name| name.ends_with(SECRET_SUFFIX));
+        for secret in files.chain(credentials) {
+            if let Err(error) =
+                self.api.delete(&path(namespace_of(pod), &format!("secrets/{secret}")))
+            {
                 warn(format!(
-                    "a file stays until the driver's pod is deleted: {}",
+                    "a Secret stays until the driver's pod is deleted: {}",
                     causes(&error).join(": ")
                 ));
             }
         }
+        let folder = self.folder_of(pod);
+        warn_of_leftovers(folder.and_then(|folder| folder.iter().try_for_each(RunFolder::delete)));
+    }
+
+    fn folder_of(&self, pod: &Value) -> Result<Option<RunFolder>> {
+        let named = text(&pod["metadata"]["annotations"][UPLOAD_ANNOTATION]);
+        let Some(url) = RunFolder::named_by_pod(named, tag_of(pod)) else { return Ok(None) };
+        if let Some(own) = self.folder.get().filter(|own| own.url == url) {
+            return Ok(Some(own.clone()));
+        }
+        let mut settings = self.settings.clone();
+        self.add_hadoop_settings_of(pod, &mut settings);
+        RunFolder::open(url, &HadoopConf::for_spark(&settings, &self.environment)?).map(Some)
+    }
+
+    /// `kill` is seldom given the endpoint and the keys that the submission had.
+    fn add_hadoop_settings_of(&self, pod: &Value, settings: &mut Settings) -> Option<()> {
+        let name = volume(pod, CONF_VOLUME)["configMap"]["name"].as_str()?;
+        let map = self.api.get(&path(namespace_of(pod), &format!("configmaps/{name}"))).ok()??;
+        let pairs = properties::parse(text(&map["data"][PROPERTIES_FILE])).ok()?;
+        for (key, value) in pairs.into_iter().filter(|(key, _)| key.starts_with("spark.hadoop.")) {
+            settings.derive(&key, value);
+        }
+        Some(())
+    }
+
+    /// Deletes the uploads of runs that ended, or were deleted, with no firepot watching.
+    pub(crate) fn sweep_uploads(&self, own: &RunFolder) -> Result<()> {
+        let neighbours = own.neighbours()?;
+        if neighbours.is_empty() {
+            return Ok(());
+        }
+        let drivers = self.drivers(&self.namespace, TAG_LABEL)?;
+        for neighbour in neighbours {
+            let is_over = match drivers.iter().find(|pod| tag_of(pod) == neighbour.tag) {
+                Some(pod) => status(pod).state.has_ended(),
+                // Its pod may have been created since that list, so only a later look counts.
+                None => {
+                    (neighbour.folder.url == own.url || neighbour.is_past_submission())
+                        && self.drivers_tagged(&self.namespace, &neighbour.tag)?.is_empty()
+                }
+            };
+            if is_over {
+                neighbour.folder.delete()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The pod that will carry `tag`.
+    pub(crate) fn holder(&self, tag: &str) -> Holder {
+        Holder {
+            kind: HOLDER_KIND.to_owned(),
+            cluster: self.api.cluster.clone(),
+            id: format!("{}:{tag}", self.namespace),
+        }
+    }
+
+    /// When the holder's run ended; `None` if it has not, or if this cluster cannot tell.
+    pub(crate) fn end_of(&self, holder: &Holder) -> Option<u64> {
+        let (namespace, tag) = holder.id.split_once(':')?;
+        let is_ours = holder.kind == HOLDER_KIND && holder.cluster == self.api.cluster;
+        if !is_ours || !is_name(namespace) || !is_name(tag) {
+            return None;
+        }
+        self.drivers_tagged(namespace, tag).ok()?.iter().map(status).try_fold(0, |latest, run| {
+            let ended = run.ended_at.unwrap_or_default() as u64 / 1000;
+            run.state.has_ended().then_some(ended.max(latest))
+        })
+    }
+
+    fn drivers_tagged(&self, namespace: &str, tag: &str) -> Result<Vec<Value>> {
+        self.drivers(namespace, &format!("{TAG_LABEL}={tag}"))
+    }
+
+    fn drivers(&self, namespace: &str, selector: &str) -> Result<Vec<Value>> {
+        self.api.pods(namespace, &format!("spark-role=driver,{selector}"))
     }
 }

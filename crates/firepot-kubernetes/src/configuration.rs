@@ -14,6 +14,8 @@ use crate::K;
 use crate::spec::{Spec, file_name};
 
 pub(crate) const PROPERTIES_PATH: &str = "/opt/spark/conf/spark.properties";
+pub(crate) const PROPERTIES_FILE: &str = "spark.properties";
+pub(crate) const CONF_VOLUME: &str = "spark-conf-volume-driver";
 const SPARK_FOLDER: &str = "/opt/spark/conf";
 const HADOOP_FOLDER: &str = "/opt/hadoop/conf";
 const TEMPLATE_FOLDER: &str = "/opt/spark/pod-template";
@@ -79,7 +81,7 @@ impl Spec<'_> {
         let text =
             properties::write(self.settings.iter().map(|(key, setting)| (key, &*setting.value)));
         let mut files = self.spark_conf_files(LARGEST_MAP.saturating_sub(text.len() + 1024));
-        files.insert("spark.properties".to_owned(), text);
+        files.insert(PROPERTIES_FILE.to_owned(), text);
         let items = Vec::from_iter(
             files.keys().map(|name| json!({ "key": name, "path": name, "mode": 0o644 })),
         );
@@ -88,7 +90,7 @@ impl Spec<'_> {
             self.add_data("ConfigMap", format!("spark-drv-{}-conf-map", unique_name()), files);
         self.add_variable("SPARK_CONF_DIR", SPARK_FOLDER);
         self.mount(
-            "spark-conf-volume-driver",
+            CONF_VOLUME,
             json!({ "configMap": { "name": name, "items": items } }),
             json!({ "mountPath": SPARK_FOLDER }),
         );

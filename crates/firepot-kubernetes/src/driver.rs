@@ -165,18 +165,22 @@ impl Spec<'_> {
                 .then_some("grpc");
             json!({ "name": name, "port": port, "targetPort": port, "appProtocol": protocol })
         };
+        let is_tunable = self.submission.runtime.line >= (3, 4);
+        let tuned = |name: &str| self.get(&format!("driver.service.{name}")).filter(|_| is_tunable);
         let mut service = json!({
             "apiVersion": "v1",
             "kind": "Service",
             "metadata": { "name": name, "labels": { APP_ID_LABEL: self.names.app_id } },
             "spec": {
                 "clusterIP": "None",
-                "ipFamilyPolicy": self.get("driver.service.ipFamilyPolicy").unwrap_or("SingleStack"),
-                "ipFamilies": Vec::from_iter(self.get("driver.service.ipFamilies").unwrap_or("IPv4").split(',')),
+                "ipFamilyPolicy": tuned("ipFamilyPolicy").unwrap_or("SingleStack"),
+                "ipFamilies": Vec::from_iter(tuned("ipFamilies").unwrap_or("IPv4").split(',')),
                 "ports": Vec::from_iter(ports.iter().map(port)),
             },
         });
-        put_all(&mut service["metadata"]["labels"], self.under("driver.service.label"));
+        if is_tunable {
+            put_all(&mut service["metadata"]["labels"], self.under("driver.service.label"));
+        }
         put_all(&mut service["metadata"]["annotations"], self.under("driver.service.annotation"));
         put_all(&mut service["spec"]["selector"], self.labels()?);
         self.objects.push(service);
@@ -200,7 +204,7 @@ impl Spec<'_> {
         })
     }
 
-    pub fn add_command(&mut self) {
+    pub fn add_command(&mut self, is_only_listed: bool) {
         let firepot_spark::Submission { app, settings, environment, proxy_user, .. } =
             self.submission;
         let is_python = app.language == Language::Python;
@@ -210,8 +214,9 @@ impl Spec<'_> {
         } else {
             app.main_class.as_deref().unwrap_or_default()
         };
-        let (primary, proxy) =
-            (app.primary.to_string(), proxy_user.iter().flat_map(|user| ["--proxy-user", user]));
+        let primary =
+            if is_only_listed { "spark-internal".to_owned() } else { app.primary.to_string() };
+        let proxy = proxy_user.iter().flat_map(|user| ["--proxy-user", user]);
         let rest = [
             "--properties-file",
             crate::configuration::PROPERTIES_PATH,

@@ -14,8 +14,12 @@
 
 mod api;
 mod clean_up;
+mod client_mode;
 mod configuration;
+mod credentials;
+mod delivery;
 mod driver;
+mod hand_over;
 mod log;
 mod manager;
 mod manifests;
@@ -24,8 +28,11 @@ mod pod_status;
 mod runs;
 mod secrets;
 mod spec;
+mod upload;
 mod volumes;
 
+pub use credentials::FORWARD_KEY;
+pub use firepot_store::STORE_KEY;
 pub use manager::Kubernetes;
 pub use manifests::{operator_manifest, setup_manifest};
 

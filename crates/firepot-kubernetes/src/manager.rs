@@ -1,31 +1,31 @@
 //! One Kubernetes namespace, and submitting to it.
 
-use std::time::Duration;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use firepot_content::{Cache, map_parallel, unique_name};
 use firepot_hadoop::HadoopConf;
-use firepot_report::{interrupt, note, refuse};
+use firepot_report::{causes, interrupt, note, refuse, warn};
 use firepot_spark::{
-    ClusterManager, Environment, Location, Placement, Preview, Resource, Runs, Settings, Shipment,
-    Start, Started, Submission, Upload,
+    ClusterManager, DeployMode, Environment, Language, Origin, Preview, Resource, Runs, Settings,
+    Shipment, Start, Started, Submission,
 };
+use firepot_store::{Holder, Store};
 use serde_json::json;
 
 use crate::K;
 use crate::api::{Api, path, text};
+use crate::clean_up::warn_of_leftovers;
+use crate::credentials;
+use crate::delivery::{has_code_here, is_here};
+use crate::hand_over::needs_jvm;
 use crate::names::is_name;
 use crate::spec::Spec;
+use crate::upload::RunFolder;
 
 pub(crate) const TAG_LABEL: &str = "firepot-tag";
 const START_TIMEOUT_KEY: &str = "spark.firepot.kubernetes.startTimeout";
-/// Spark 3.3's steps differ, and were never compared.
-const OLDEST_COMPARED: (u64, u64) = (3, 4);
-const KEYS_FOR_A_JVM: [&str; 3] = [
-    "spark.jars.packages",
-    "spark.kubernetes.driver.pod.featureSteps",
-    "spark.kubernetes.driver.pod.excludedFeatureSteps",
-];
 
 pub struct Kubernetes<'a> {
     pub(crate) cache: &'a Cache,
@@ -33,6 +33,12 @@ pub struct Kubernetes<'a> {
     pub(crate) namespace: String,
     /// How long a driver may wait for a node or a volume.
     pub(crate) start_timeout: Duration,
+    /// For reaching the upload path of a run that another process submitted.
+    pub(crate) settings: Settings,
+    pub(crate) environment: Environment,
+    /// Each once a submission has used it.
+    pub(crate) store: OnceLock<Store>,
+    pub(crate) folder: OnceLock<RunFolder>,
 }
 
 impl<'a> Kubernetes<'a> {
@@ -50,6 +56,10 @@ impl<'a> Kubernetes<'a> {
             api: Api::connect(settings, environment)?,
             namespace: namespace.to_owned(),
             start_timeout,
+            settings: settings.clone(),
+            environment: environment.clone(),
+            store: OnceLock::new(),
+            folder: OnceLock::new(),
         })
     }
 
@@ -70,99 +80,77 @@ impl<'a> Kubernetes<'a> {
         })?;
         Ok(format!("{}:{name}", self.namespace))
     }
-}
 
-/// Why the submission needs Spark's own client, if it does.
-fn needs_jvm(submission: &Submission) -> Result<Option<String>> {
-    let Submission { app, settings, environment, runtime, .. } = submission;
-    let is_here =
-        |resource: &Resource| matches!(resource.location, Location::Client(_) | Location::Made(_));
-    let has_own_tokens = settings
-        .get("spark.kerberos.keytab")
-        .or(settings.get(&format!("{K}.kerberos.tokenSecret.name")))
-        .is_some();
-    let is_remote = |role: &&str| {
-        settings
-            .get(&format!("{K}.{role}.podTemplateFile"))
-            .is_some_and(|file| file.contains("://") && !file.starts_with("file:"))
-    };
-    Ok(if let Some(reason) = submission.asks_for_sparks_client()? {
-        Some(reason)
-    } else if !runtime.is_compared() || runtime.line < OLDEST_COMPARED {
-        Some(format!("firepot was never compared with Spark {} on Kubernetes", runtime.version))
-    } else if let Some(key) = KEYS_FOR_A_JVM.iter().find(|key| !settings.list(key).is_empty()) {
-        Some(format!("{key} is set"))
-    } else if app.jars.iter().chain(&app.py_files).chain([&app.primary]).any(is_here)
-        || settings.get(&format!("{K}.file.upload.path")).is_some()
-            && app.files.iter().chain(&app.archives).any(is_here)
-    {
-        Some(format!("files must go to {K}.file.upload.path"))
-    } else if ["driver", "executor"].iter().any(is_remote) {
-        Some("a pod template is not on this machine".to_owned())
-    } else {
-        (!has_own_tokens && HadoopConf::for_spark(settings, environment)?.uses_kerberos())
-            .then(|| "Hadoop needs delegation tokens".to_owned())
-    })
-}
+    fn start_in_cluster(&self, submission: &mut Submission, conf: &HadoopConf) -> Result<Started> {
+        let (began, tag, app) = (Instant::now(), unique_name(), &submission.app);
+        // Spark lists a jar that it uploads after `--jars`, but a build's jar precedes its libraries.
+        let is_only_listed =
+            app.language == Language::Jvm && is_here(&app.primary) && app.libraries.is_empty();
+        let mut hand_over = needs_jvm(submission, conf)?;
+        let shipment = self.deliver(submission, &tag, &mut hand_over, conf)?;
+        let has_shipped = self.store.get().is_some() || self.folder.get().is_some();
+        let shipping_time = if has_shipped { began.elapsed() } else { Duration::ZERO };
+        if has_shipped || hand_over.is_some() {
+            submission.settings.derive(&format!("{K}.driver.label.{TAG_LABEL}"), &tag);
+        }
+        let Some(reason) = hand_over else {
+            let id = self.create(&Spec::build(submission, &self.namespace, is_only_listed)?)?;
+            self.folder.get().iter().for_each(|folder| folder.mark_submitted());
+            return Ok(Started { start: Start::Accepted(id), shipment, shipping_time });
+        };
+        note(format!("handing over to Spark's own client, since {reason}"));
+        credentials::warn_if_asked_for(&submission.settings)?;
+        Ok(Started { start: Start::OnClient { tag: Some(tag) }, shipment, shipping_time })
+    }
 
-fn run_files(submission: &Submission) -> Result<Vec<Upload>> {
-    let blobs = submission
-        .app
-        .files
-        .iter()
-        .chain(&submission.app.archives)
-        .filter_map(|resource| resource.blob().transpose());
-    blobs
-        .map(|blob| {
-            blob.map(|blob| Upload {
-                name: blob.name,
-                size: blob.size,
-                placement: Placement::ToStaging,
-            })
-        })
-        .collect()
+    /// With its address, which the user may have left to the kubeconfig.
+    fn name_master(&self, settings: &mut Settings) {
+        settings.set("spark.master", format!("k8s://{}", self.api.url), Origin::Flag("master"));
+    }
 }
 
 impl ClusterManager for Kubernetes<'_> {
     fn preview(&self, submission: &Submission) -> Result<Preview> {
         let app = &submission.app;
-        let archives = app.archives.iter().map(|archive| archive.link_name() + "/");
+        let archives = app.all_archives().into_iter().map(|archive| archive.link_name() + "/");
         Ok(Preview {
-            uploads: run_files(submission)?,
+            uploads: self.preview_uploads(submission)?,
             working_folder: app.files.iter().map(Resource::link_name).chain(archives).collect(),
         })
     }
 
-    /// The image holds the code already.
     fn publish(&self, submission: &mut Submission) -> Result<Shipment> {
-        submission.settings.set(
-            "spark.master",
-            format!("k8s://{}", self.api.url),
-            firepot_spark::Origin::Flag("master"),
-        );
-        Ok(Shipment::default())
+        self.name_master(&mut submission.settings);
+        credentials::warn_if_asked_for(&submission.settings)?;
+        if !has_code_here(&mut submission.app) {
+            return Ok(Shipment::default());
+        }
+        let conf = HadoopConf::for_spark(&submission.settings, &submission.environment)?;
+        self.publish_code(submission, &Holder::published(submission.name()), &conf)
     }
 
     fn start(&self, submission: &mut Submission) -> Result<Started> {
-        let mut shipment = self.publish(submission)?;
-        let start = match needs_jvm(submission)? {
-            Some(reason) => {
-                note(format!("handing over to Spark's own client, since {reason}"));
-                let tag = unique_name();
-                submission.settings.derive(&format!("{K}.driver.label.{TAG_LABEL}"), &tag);
-                Start::OnClient { tag: Some(tag) }
-            }
-            None => {
-                run_files(submission)?.iter().for_each(|file| shipment.count_sent(file.size));
-                Start::Accepted(self.create(&Spec::build(submission, &self.namespace)?)?)
-            }
-        };
-        Ok(Started { start, shipment, shipping_time: Duration::ZERO })
+        self.name_master(&mut submission.settings);
+        let conf = HadoopConf::for_spark(&submission.settings, &submission.environment)?;
+        if submission.deploy_mode == DeployMode::Client {
+            let began = Instant::now();
+            let shipment = self.ready_for_driver_here(submission, &conf)?;
+            let shipping_time = self.store.get().map(|_| began.elapsed()).unwrap_or_default();
+            return Ok(Started { start: Start::OnClient { tag: None }, shipment, shipping_time });
+        }
+        self.start_in_cluster(submission, &conf).inspect_err(|_| {
+            warn_of_leftovers(self.folder.get().into_iter().try_for_each(RunFolder::delete))
+        })
     }
 
     fn runs(&self) -> Option<&dyn Runs> {
         Some(self)
     }
 
-    fn tidy(&self) {}
+    fn tidy(&self) {
+        self.store.get().iter().for_each(|store| store.tidy(&|holder| self.end_of(holder)));
+        if let Some(Err(error)) = self.folder.get().map(|folder| self.sweep_uploads(folder)) {
+            warn(format!("the upload path was not swept: {}", causes(&error).join(": ")));
+        }
+    }
 }

@@ -43,7 +43,7 @@ pub fn operator_manifest(
             "mainClass": app.main_class,
             "mainApplicationFile": app.primary.to_string(),
             "arguments": app.args,
-            "deps": { "jars": list(&app.jars), "pyFiles": list(&app.py_files), "files": list(&app.files), "archives": list(&app.archives) },
+            "deps": { "jars": list(&app.jars), "pyFiles": list(&app.py_files), "files": list(&app.files), "archives": list(&app.all_archives()) },
             "sparkConf": conf,
             "driver": { "serviceAccount": account },
             "executor": { "instances": instances },

@@ -84,12 +84,16 @@ impl Spec<'_> {
             let Some((name, key)) = reference.split_once(':') else {
                 refuse!("{K}.driver.secretKeyRef.{variable} names no key"; "write it as SECRET:KEY");
             };
-            push(
-                &mut self.container["env"],
-                json!({ "name": variable, "valueFrom": { "secretKeyRef": { "name": name, "key": key } } }),
-            );
+            self.add_secret_variable(&variable, name, key);
         }
         Ok(())
+    }
+
+    pub fn add_secret_variable(&mut self, variable: &str, secret: &str, key: &str) {
+        push(
+            &mut self.container["env"],
+            json!({ "name": variable, "valueFrom": { "secretKeyRef": { "name": secret, "key": key } } }),
+        );
     }
 
     pub fn add_kerberos(&mut self) -> Result<()> {
@@ -138,7 +142,7 @@ impl Spec<'_> {
     pub fn add_files(&mut self) -> Result<()> {
         let app = &self.submission.app;
         let (mut files, mut archives, mut sources) =
-            (app.files.clone(), app.archives.clone(), Vec::new());
+            (app.files.clone(), app.all_archives(), Vec::new());
         for (resource, is_archive) in files
             .iter_mut()
             .map(|file| (file, false))

@@ -26,8 +26,13 @@ pub(crate) struct Spec<'a> {
 }
 
 impl<'a> Spec<'a> {
-    /// Spark's feature steps, in their order.
-    pub fn build(submission: &'a Submission, namespace: &'a str) -> Result<Self> {
+    /// Spark's feature steps, in their order. A main jar that `is_only_listed` is in `spark.jars`
+    /// and not in the command.
+    pub fn build(
+        submission: &'a Submission,
+        namespace: &'a str,
+        is_only_listed: bool,
+    ) -> Result<Self> {
         let mut spec = Self {
             submission,
             namespace,
@@ -42,8 +47,9 @@ impl<'a> Spec<'a> {
         spec.add_credentials()?;
         spec.add_service()?;
         spec.add_secrets()?;
+        spec.add_forwarded_credentials()?;
         spec.add_volumes()?;
-        spec.add_command();
+        spec.add_command(is_only_listed);
         spec.add_hadoop_conf()?;
         spec.add_kerberos()?;
         spec.add_executor_template()?;

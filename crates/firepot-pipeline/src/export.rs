@@ -5,13 +5,14 @@ use std::path::Path;
 use anyhow::Result;
 use firepot_content::OutputFolder;
 use firepot_kubernetes::operator_manifest;
-use firepot_report::warn;
+use firepot_report::{refuse, warn};
 use firepot_spark::{
     DeployMode, Location, Master, Origin, Resource, Setting, Submission, SubmitLine, is_secret,
 };
 use serde::Serialize;
 
 use crate::outcome::{Outcome, Phase};
+use crate::pods::PodImage;
 use crate::prepare::Purpose;
 use crate::{Firepot, Request};
 
@@ -73,6 +74,11 @@ impl Firepot {
 
     pub fn ship(&self, request: &Request) -> Result<Exported> {
         let mut prepared = self.prepare(request, Purpose::Cluster)?;
+        if matches!(prepared.image, Some(PodImage::Built(_)))
+            && prepared.submission.deploy_mode == DeployMode::Client
+        {
+            refuse!("a driver in client mode cannot read the code in an image"; "pass --deploy-mode cluster, or set `delivery = \"store\"`");
+        }
         let manager =
             self.manager(&prepared.submission.settings, &prepared.submission.environment)?;
         self.pack_for_cluster(&mut prepared)?;

@@ -8,19 +8,20 @@ use firepot_environment::{Choices, Requirements};
 use firepot_image::{
     ApplicationTier, Base, Contents, DEFAULT_BASE, Image, PlatformTier, Reference, Registries,
 };
+use firepot_kubernetes::STORE_KEY;
+use firepot_packages::Connector;
 use firepot_python::ROOT_VARIABLE;
 use firepot_report::WithHint;
 use firepot_runtime::fitting_pythons;
-use firepot_spark::{Settings, Submission, Wanted, safe_file_name};
+use firepot_spark::{App, DeployMode, Language, Settings, Submission, Wanted, safe_file_name};
 use serde::Serialize;
 
 use crate::config::Config;
 use crate::image_contents::{created, labels, platform_tier, runtime_tier};
 use crate::outcome::{Outcome, Phase};
+use crate::pods::{IMAGE_KEY, PodImage, use_image};
 use crate::prepare::{Prepared, Purpose};
 use crate::{Firepot, Request};
-
-const IMAGE_KEY: &str = "spark.kubernetes.container.image";
 
 /// From the command line; each beats `image` in `firepot.toml`.
 #[derive(Clone, Debug, Default)]
@@ -103,7 +104,7 @@ impl Firepot {
         let config = Config::load(&[&folder], request.target.as_deref())?;
         let (plan, mut wanted) =
             (self.plan_image(request, &config, &config.settings)?, Wanted::default());
-        let spark = self.choose_spark(&mut wanted, &config, &folder, Some(&plan))?;
+        let spark = self.choose_spark(&mut wanted, &config, &folder, plan.bases.first())?;
         let mut contents = Contents {
             // Other projects build on it, so it has a Python only if one is asked for.
             runtime: runtime_tier(&spark, &wanted, &config, config.runtime.python.is_some())?,
@@ -115,6 +116,19 @@ impl Firepot {
         };
         if tier == Tier::Platform {
             contents.platform = platform_tier(&config)?;
+            let (base, mut connectors) = (&plan.bases[0], Vec::new());
+            for name in &config.connectors {
+                if !base.loads(&Connector::named(name, &spark)?.artifact) {
+                    connectors.push(name.clone());
+                }
+            }
+            contents.platform.jars.extend(self.connector_jars(
+                &connectors,
+                &Settings::given(&config.settings, &request.options),
+                &config.environment,
+                &spark,
+                Some((base, &config)),
+            )?);
             let choices = Choices { files: Some(Vec::new()), ..config.python_choices() };
             let shared = Requirements::read(&folder, None, &choices)?;
             if !shared.is_empty() {
@@ -169,7 +183,9 @@ impl Firepot {
         prepared: &mut Prepared,
         is_submitted: bool,
     ) -> Result<(Image, ImagePlan)> {
-        let plan = prepared.image.take().context("no image was planned")?;
+        let Some(PodImage::Built(plan)) = prepared.image.take() else {
+            anyhow::bail!("no image was planned");
+        };
         let environments = self.application_environments(prepared, &plan.bases)?;
         let submission = &mut prepared.submission;
         let project = prepared.python.as_ref().map(|project| {
@@ -178,8 +194,10 @@ impl Firepot {
                 ROOT_VARIABLE,
             )
         });
+        let as_built = submission.app.clone();
         let mut application = ApplicationTier::take_from(&mut submission.app, project)?;
-        if is_submitted && needs_sparks_class_loader(submission) {
+        let is_left_to_spark = is_submitted && needs_sparks_class_loader(submission);
+        if is_left_to_spark {
             submission.app.jars.splice(..0, application.leave_to_spark());
         }
         let contents = Contents {
@@ -196,8 +214,41 @@ impl Firepot {
             created: created(&submission.environment)?,
         };
         let image = Image::build(&plan.bases, &contents, &self.cache)?;
+        if is_submitted && submission.deploy_mode == DeployMode::Client {
+            let python = match contents.environments.values().next() {
+                Some(environment) => Some(environment.python),
+                None => contents.runtime.python_on(&plan.bases[0]),
+            };
+            let platform_jars = contents.platform.jars;
+            python.into_iter().for_each(|minor| prepared.match_python(minor));
+            self.keep_for_driver(prepared, as_built, is_left_to_spark)?;
+            prepared.driver_class_path.extend(platform_jars);
+        }
         prepared.outcome.end_phase(Phase::Build);
         Ok((image, plan))
+    }
+
+    /// Gives a driver on this machine the code that its executors have in the image. On its class
+    /// path the libraries stay out of what it serves them.
+    fn keep_for_driver(
+        &self,
+        prepared: &mut Prepared,
+        mut app: App,
+        is_left_to_spark: bool,
+    ) -> Result<()> {
+        if !is_left_to_spark {
+            app.list_libraries()?;
+            let own = (app.language == Language::Jvm).then(|| app.primary.clone());
+            for jar in own.into_iter().chain(app.jars.drain(..)) {
+                let Some(blob) = jar.blob()? else { continue };
+                let path = blob.path().map(PathBuf::from);
+                prepared.driver_class_path.push(path.map_or_else(|| self.cache.keep(blob), Ok)?);
+            }
+        }
+        prepared.submission.app = app;
+        // It may be one for another cluster, and this image was never checked against it.
+        prepared.submission.settings.remove(STORE_KEY);
+        self.pack_project(prepared)
     }
 
     /// Builds and pushes the image of a submission to Kubernetes, which then runs it by digest.
@@ -205,16 +256,10 @@ impl Firepot {
         let (image, plan) = self.application_image(prepared, true)?;
         let reference = self.push(&image, &plan, &mut prepared.outcome)?;
         prepared.outcome.end_phase(Phase::Ship);
-        for role in ["driver", "executor"] {
-            prepared
-                .submission
-                .settings
-                .remove(&format!("spark.kubernetes.{role}.container.image"));
-        }
-        prepared
-            .submission
-            .settings
-            .derive(IMAGE_KEY, Reference { tag: None, ..reference }.to_string());
+        use_image(
+            &mut prepared.submission.settings,
+            Reference { tag: None, ..reference }.to_string(),
+        );
         Ok(())
     }
 

@@ -24,6 +24,8 @@ mod init;
 mod launch;
 mod outcome;
 mod packages;
+mod pods;
+mod pods_client;
 mod prepare;
 mod preview;
 mod project;

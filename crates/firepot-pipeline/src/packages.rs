@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use firepot_image::Base;
 use firepot_jvm::Jar;
 use firepot_launch::{submit_class_path, submit_java_options};
 use firepot_packages::{
@@ -12,40 +13,39 @@ use firepot_packages::{
 use firepot_report::warn;
 use firepot_runtime::{find_java, find_spark};
 use firepot_spark::{
-    DeployMode, Language, Location, Origin, Resource, Runtime, Submission, Wanted,
+    App, DeployMode, Environment, Language, Location, Origin, Resource, Runtime, Settings,
+    Submission, Wanted,
 };
 
 use crate::Firepot;
 use crate::config::Config;
-use crate::image::ImagePlan;
+use crate::pods::PodImage;
 
 impl Firepot {
     /// Adds the packages' jars after the user's own, as Spark does, and then the connectors'.
+    /// Returns the connectors that were left out since the image has them.
     pub(crate) fn add_packages(
         &self,
         submission: &mut Submission,
         config: &Config,
-        image: Option<&ImagePlan>,
-    ) -> Result<()> {
+        image: Option<&PodImage>,
+    ) -> Result<Vec<String>> {
         let connectors =
             config.connectors.iter().map(|name| Connector::named(name, &submission.runtime));
         let connectors = connectors.collect::<Result<Vec<_>>>()?;
         if connectors.is_empty() && submission.settings.list(PACKAGES_KEY).is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
-        let jvm = || {
-            let spark = self.whole_spark(&submission.runtime, config, image)?;
-            let java_home =
-                find_java(spark.java_versions(), false, &submission.environment, &self.cache)?;
-            Ok(spark_jvm(&java_home, &spark, submission))
-        };
+        let base = image.and_then(PodImage::base);
+        let (mut in_image, mut shipped) = (Vec::new(), Vec::new());
+        for (name, connector) in config.connectors.iter().zip(&connectors) {
+            let is_there = base.is_some_and(|base| base.loads(&connector.artifact));
+            if is_there { &mut in_image } else { &mut shipped }.push(name.clone());
+        }
+        let jvm = || self.resolving_jvm(submission, base.map(|base| (base, config)));
         let resolver = self.resolver(submission, &jvm)?;
         let packages = resolve_packages(&resolver, submission)?;
-        let mut jars = packages.clone();
-        for (name, connector) in config.connectors.iter().zip(&connectors) {
-            let more = missing_jars(connector, &resolver, submission, &jars);
-            jars.extend(more.with_context(|| format!("cannot add the {name} connector"))?);
-        }
+        let jars = with_connectors(packages.clone(), &shipped, &resolver, submission)?;
         submission.app.jars.extend(jars.iter().map(as_resource));
         // Spark puts every package on Python's path, at the price of a second copy of each.
         for package in packages.iter().filter(|_| submission.app.language == Language::Python) {
@@ -68,7 +68,29 @@ impl Firepot {
             let file = Resource::join(&submission.settings.resources(IVY_SETTINGS_KEY)?);
             submission.settings.set(IVY_SETTINGS_KEY, file, given.origin);
         }
-        Ok(())
+        Ok(in_image)
+    }
+
+    /// The connectors' jars alone, for an image with no application or a JVM on this machine.
+    /// `image` is given if `runtime` may be a base's.
+    pub(crate) fn connector_jars(
+        &self,
+        names: &[String],
+        settings: &Settings,
+        environment: &Environment,
+        runtime: &Runtime,
+        image: Option<(&Base, &Config)>,
+    ) -> Result<Vec<PathBuf>> {
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let no_app = App::new(Language::Jvm, Location::Node(String::new()).into());
+        let mut request =
+            Submission::new(no_app, Settings::default(), environment.clone(), runtime.clone())?;
+        request.settings = settings.clone();
+        let jvm = || self.resolving_jvm(&request, image);
+        let jars = with_connectors(Vec::new(), names, &self.resolver(&request, &jvm)?, &request)?;
+        Ok(jars.into_iter().map(|jar| jar.path).collect())
     }
 
     /// Leaves `submission` as spark-submit's own resolution would.
@@ -99,18 +121,25 @@ impl Firepot {
         Resolver::new(submission, &options, jvm, &self.cache)
     }
 
+    fn resolving_jvm(
+        &self,
+        submission: &Submission,
+        image: Option<(&Base, &Config)>,
+    ) -> Result<SparkJvm> {
+        let spark = match image {
+            Some((base, config)) if base.spark(&self.cache)?.is_some() => {
+                self.whole_spark(&submission.runtime, config)?
+            }
+            _ => submission.runtime.clone(),
+        };
+        let java_home =
+            find_java(spark.java_versions(), false, &submission.environment, &self.cache)?;
+        Ok(spark_jvm(&java_home, &spark, submission))
+    }
+
     /// Of a base image's Spark only facts are known, so the same release stands in for it, or
     /// failing that one of its line.
-    fn whole_spark(
-        &self,
-        runtime: &Runtime,
-        config: &Config,
-        image: Option<&ImagePlan>,
-    ) -> Result<Runtime> {
-        let base = image.and_then(|plan| plan.bases.first());
-        if base.map(|base| base.spark(&self.cache)).transpose()?.flatten().is_none() {
-            return Ok(runtime.clone());
-        }
+    fn whole_spark(&self, runtime: &Runtime, config: &Config) -> Result<Runtime> {
         let find = |version: &str| {
             find_spark(
                 &Wanted::default(),
@@ -137,6 +166,20 @@ fn resolve_packages(resolver: &Resolver, submission: &Submission) -> Result<Vec<
         [] => Ok(Vec::new()),
         items => resolver.resolve(&Wish::of(items)?),
     }
+}
+
+fn with_connectors(
+    mut jars: Vec<Package>,
+    names: &[String],
+    resolver: &Resolver,
+    submission: &Submission,
+) -> Result<Vec<Package>> {
+    for name in names {
+        let connector = Connector::named(name, &submission.runtime)?;
+        let more = missing_jars(&connector, resolver, submission, &jars);
+        jars.extend(more.with_context(|| format!("cannot add the {name} connector"))?);
+    }
+    Ok(jars)
 }
 
 /// The connector's jars, less those that the runtime or the job has in any version, since that

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use firepot_check::BuildTool;
 use firepot_environment::{PythonEnvironment, Requirements};
+use firepot_image::Base;
 use firepot_jvm::{Dependencies, Split, split_jar};
 use firepot_python::PythonProject;
 use firepot_report::{note, refuse};
@@ -13,8 +14,8 @@ use firepot_runtime::{check_target, find_java, find_spark};
 use firepot_spark::{App, Location, Master, Runtime, Settings, Submission, Wanted};
 
 use crate::config::Config;
-use crate::image::ImagePlan;
 use crate::outcome::{AppSummary, Outcome, Phase};
+use crate::pods::{IMAGE_KEY, PodImage};
 use crate::project::Project;
 use crate::{Firepot, Request, python};
 
@@ -31,8 +32,20 @@ pub(crate) struct Prepared {
     pub wanted: Wanted,
     pub tool: BuildTool,
     pub dependencies: Dependencies,
-    /// Where the application goes into an image.
-    pub image: Option<ImagePlan>,
+    /// On Kubernetes, and for `firepot image`.
+    pub image: Option<PodImage>,
+    /// The job's connectors that do not ship, since the image has them.
+    pub connectors_in_image: Vec<String>,
+    /// What the executors have in their image, for a driver on this machine.
+    pub driver_class_path: Vec<PathBuf>,
+    /// With those for resolving packages, which the submission loses.
+    pub settings_as_given: Settings,
+}
+
+impl Prepared {
+    pub fn base(&self) -> Option<&Base> {
+        self.image.as_ref()?.base()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,22 +66,22 @@ impl Firepot {
         let config = project.config(request.target.as_deref())?;
         let given = Settings::given(&config.settings, &request.options);
         check_before_building(&given)?;
-        let needs_image = |settings: &Settings| {
-            anyhow::Ok(
-                purpose == Purpose::Image
-                    || purpose == Purpose::Cluster && Master::of(settings)? == Master::Kubernetes,
-            )
+        let runs_in_pods = |settings: &Settings| {
+            anyhow::Ok(purpose != Purpose::Files && Master::of(settings)? == Master::Kubernetes)
         };
-        let mut image =
-            needs_image(&given)?.then(|| self.plan_image(request, &config, &given)).transpose()?;
+        let mut image = match purpose {
+            Purpose::Image => Some(PodImage::Built(self.plan_image(request, &config, &given)?)),
+            _ if runs_in_pods(&given)? => self.plan_pods(request, &config, &given)?,
+            _ => None,
+        };
         outcome.end_phase(Phase::Runtime);
         let mut built = project.build(request, &config, purpose, &self.cache)?;
         outcome.build_reused = built.is_reused;
         outcome.end_phase(Phase::Build);
 
         let (runtime, environment, mut settings) = loop {
-            let runtime =
-                self.choose_spark(&mut built.wanted, &config, &project.folder, image.as_ref())?;
+            let base = image.as_ref().and_then(PodImage::base);
+            let runtime = self.choose_spark(&mut built.wanted, &config, &project.folder, base)?;
             let mut environment = config.environment.clone();
             // Even where the Spark is an image's, the user's own has their settings.
             let home = environment
@@ -77,11 +90,14 @@ impl Firepot {
                 .unwrap_or(runtime.home.clone());
             environment.enter_spark(&home, &runtime.scala)?;
             let settings = Settings::layered(&environment, &config.settings, &request.options)?;
-            if image.is_some() || !needs_image(&settings)? {
+            if image.is_some() || !runs_in_pods(&settings)? {
                 break (runtime, environment, settings);
             }
-            // Only spark-defaults.conf says that the master is Kubernetes.
-            image = Some(self.plan_image(request, &config, &settings)?);
+            // Only spark-defaults.conf says that the master is Kubernetes, or names the image.
+            image = self.plan_pods(request, &config, &settings)?;
+            if image.is_none() {
+                refuse!("`delivery` is \"store\", but no image is named"; "set {IMAGE_KEY} to a Spark image that can read the store");
+            }
         };
         if built.python.is_some() {
             settings.derive_if_unset(
@@ -102,7 +118,8 @@ impl Firepot {
         if is_shipped && config.file.split != Some(false) {
             self.split_fat_jar(&mut submission.app)?;
         }
-        self.add_packages(&mut submission, &config, image.as_ref())?;
+        let settings_as_given = submission.settings.clone();
+        let connectors_in_image = self.add_packages(&mut submission, &config, image.as_ref())?;
         submission.app.rename_clashing_jars()?;
         if let Some(python) = &mut built.python {
             python.withhold(&run_files(&submission, &config, request));
@@ -127,6 +144,9 @@ impl Firepot {
             tool: project.kind.tool(),
             dependencies: built.dependencies,
             image,
+            connectors_in_image,
+            driver_class_path: Vec::new(),
+            settings_as_given,
         })
     }
 
@@ -136,11 +156,11 @@ impl Firepot {
         wanted: &mut Wanted,
         config: &Config,
         folder: &Path,
-        image: Option<&ImagePlan>,
+        base: Option<&Base>,
     ) -> Result<Runtime> {
         config.pin_python(wanted)?;
         let pinned = config.runtime.spark.as_deref();
-        if let Some(base) = image.and_then(|plan| plan.bases.first())
+        if let Some(base) = base
             && let Some(runtime) = base.spark(&self.cache)?
         {
             return check_target(&runtime, wanted, pinned, &base.name).map(|()| runtime);
@@ -168,10 +188,10 @@ impl Firepot {
 
     /// Readies the code for executors elsewhere: in a pushed image, or packed for a store.
     pub(crate) fn pack_for_cluster(&self, prepared: &mut Prepared) -> Result<()> {
-        if prepared.image.is_some() {
-            self.push_application(prepared)
-        } else {
-            self.pack_python(prepared)
+        match prepared.image {
+            Some(PodImage::Built(_)) => self.push_application(prepared),
+            Some(PodImage::Fixed { .. }) => self.pack_for_fixed_image(prepared),
+            None => self.pack_python(prepared),
         }
     }
 
@@ -184,21 +204,6 @@ impl Firepot {
             environment,
             &self.cache,
         )
-    }
-
-    /// Spark's own client needs a whole distribution, which an image's facts are not.
-    pub(crate) fn fetch_client_spark(&self, prepared: &mut Prepared) -> Result<()> {
-        let Submission { runtime, environment, .. } = &mut prepared.submission;
-        let wanted = Wanted { scala: Some(runtime.scala.clone()), ..Wanted::default() };
-        *runtime = find_spark(
-            &wanted,
-            Some(&runtime.version),
-            &prepared.folder,
-            &prepared.config.environment,
-            &self.cache,
-        )?;
-        environment.set_path("SPARK_HOME", &runtime.home);
-        Ok(())
     }
 }
 

@@ -5,6 +5,7 @@ use firepot_spark::{Master, Preview, redact};
 use serde::Serialize;
 
 use crate::outcome::AppSummary;
+use crate::pods::PodImage;
 use crate::prepare::Purpose;
 use crate::{Firepot, Request};
 
@@ -29,11 +30,11 @@ impl Firepot {
     pub fn dry_run(&self, request: &Request) -> Result<DryRun> {
         let mut prepared = self.prepare(request, Purpose::Cluster)?;
         let mut layers = Vec::new();
-        if prepared.image.is_some() {
+        if matches!(prepared.image, Some(PodImage::Built(_))) {
             let (image, plan) = self.application_image(&mut prepared, true)?;
             layers = image.preview(plan.target()?, &plan.registries)?;
         } else if prepared.submission.master != Master::Local {
-            self.pack_python(&mut prepared)?;
+            self.pack_for_cluster(&mut prepared)?;
         }
         self.unpack_environment(&mut prepared, false)?;
         let submission = &prepared.submission;

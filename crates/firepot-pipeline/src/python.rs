@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
+use firepot_content::Blob;
 use firepot_environment::{PLACE, PythonEnvironment, Requirements, System, Target};
 use firepot_image::Base;
 use firepot_python::PythonProject;
@@ -11,7 +12,7 @@ use firepot_report::{note, refuse};
 use firepot_runtime::{find_python, fitting_pythons};
 use firepot_spark::{
     DeployMode, Location, Master, Origin, PYTHON_ENVIRONMENT_LINK, PYTHON_PROJECT_LINK, Resource,
-    Settings, Submission,
+    Settings, Submission, Wanted,
 };
 
 use crate::Firepot;
@@ -66,6 +67,10 @@ fn use_interpreter(settings: &mut Settings, driver: &str, workers: &str) {
     }
 }
 
+fn archive(blob: Blob, link: &str) -> Resource {
+    Resource { location: Location::Made(blob), alias: Some(link.to_owned()) }
+}
+
 impl Prepared {
     /// Where `PYSPARK_DRIVER_PYTHON` names a program of the environment, such as `ipython`.
     pub(crate) fn use_own_front_end(&mut self) {
@@ -78,6 +83,34 @@ impl Prepared {
         }
     }
 
+    /// A driver on this machine must have its executors' minor version.
+    pub(crate) fn match_python(&mut self, minor: u64) {
+        self.wanted.python = Wanted::release(&format!("3.{minor}"));
+    }
+
+    /// For a job with no environment, unless the user has chosen its Python.
+    pub(crate) fn use_fixed_images_python(&mut self) -> Result<()> {
+        let Submission { settings, environment, .. } = &self.submission;
+        let is_chosen = settings.get(PYTHON_KEY).or(environment.get("PYSPARK_PYTHON")).is_some();
+        let Some(image) = self.base().filter(|_| self.python.is_some() && !is_chosen) else {
+            return Ok(());
+        };
+        let minor = image.python();
+        if !image.has_python() || minor.is_some_and(|minor| !self.wanted.allows_python(minor)) {
+            refuse!("{} has no Python that fits the project", image.name; "use another image, or set `environment = true` under [python] to ship one");
+        }
+        minor.into_iter().for_each(|minor| self.match_python(minor));
+        Ok(())
+    }
+
+    /// The machines that executors run on.
+    fn executors_system(&self) -> Result<System> {
+        match self.base() {
+            Some(image) => self.config.node_system(Some(&image.platform), Some(image.glibc()?)),
+            None => self.config.node_system(None, None),
+        }
+    }
+
     /// On the Python of any environment that was built before, since all of a job's must match.
     fn build_environment(
         &mut self,
@@ -86,7 +119,9 @@ impl Prepared {
     ) -> Result<Option<PythonEnvironment>> {
         let Some(requirements) = &self.requirements else { return Ok(None) };
         let pythons = match &self.environment {
-            Some(built) if built.system == system => return Ok(Some(built.clone())),
+            Some(built) if built.system == system && built.has_interpreter() => {
+                return Ok(Some(built.clone()));
+            }
             Some(built) => vec![built.python],
             None => fitting_pythons(&self.wanted, &self.submission.runtime)?,
         };
@@ -118,23 +153,29 @@ impl Prepared {
 impl Firepot {
     /// For executors that cannot see this machine's files.
     pub(crate) fn pack_python(&self, prepared: &mut Prepared) -> Result<()> {
-        let Some(project) = &prepared.python else { return Ok(()) };
-        let archive = |blob, link: &str| {
-            Some(Resource { location: Location::Made(blob), alias: Some(link.to_owned()) })
-        };
-        prepared.submission.app.project_archive =
-            archive(project.archive(&self.cache)?, PYTHON_PROJECT_LINK);
+        if prepared.python.is_none() {
+            return Ok(());
+        }
+        self.pack_project(prepared)?;
         if prepared.requirements.is_some()
             && let Some(environment) =
-                prepared.build_environment(prepared.config.node_system(None, None)?, self)?
+                prepared.build_environment(prepared.executors_system()?, self)?
         {
             let Submission { app, settings, .. } = &mut prepared.submission;
             app.environment_archive =
-                archive(environment.archive(&self.cache)?, PYTHON_ENVIRONMENT_LINK);
+                Some(archive(environment.archive(&self.cache)?, PYTHON_ENVIRONMENT_LINK));
             let python = format!("./{PYTHON_ENVIRONMENT_LINK}/bin/python");
             use_interpreter(settings, &python, &python);
         }
         prepared.outcome.end_phase(Phase::Build);
+        Ok(())
+    }
+
+    pub(crate) fn pack_project(&self, prepared: &mut Prepared) -> Result<()> {
+        if let Some(project) = &prepared.python {
+            prepared.submission.app.project_archive =
+                Some(archive(project.archive(&self.cache)?, PYTHON_PROJECT_LINK));
+        }
         Ok(())
     }
 

@@ -79,7 +79,7 @@ impl Firepot {
     ) -> Result<Option<String>> {
         let is_driver = prepared.submission.deploy_mode == DeployMode::Client;
         if prepared.submission.master == Master::Kubernetes {
-            self.fetch_client_spark(prepared)?;
+            self.equip_client(prepared)?;
         }
         let java_home = self.choose_java(prepared)?;
         let mut write_log = None;

@@ -14,14 +14,14 @@ impl Firepot {
     pub fn shell(&self, request: &Request) -> Result<u8> {
         let mut prepared = self.prepare(&in_client_mode(request)?, Purpose::Shell)?;
         let submission = &prepared.submission;
-        if submission.master == Master::Kubernetes {
-            refuse!("firepot cannot open a shell on Kubernetes, whose pods would have to reach this machine"; "pass --master 'local[*]' to keep the target's other settings");
-        }
         let manager = self.manager(&submission.settings, &submission.environment)?;
         if submission.master != Master::Local {
             self.pack_for_cluster(&mut prepared)?;
         }
         let start = start(manager.as_ref(), &mut prepared.submission, &mut prepared.outcome)?;
+        if prepared.submission.master == Master::Kubernetes {
+            self.equip_client(&mut prepared)?;
+        }
         let java_home = self.choose_java(&prepared)?;
         let mut write_log = None;
         if let Some(project) = &prepared.python {

@@ -19,7 +19,7 @@ spec:
 ";
 
 /// Settings under `spark.kubernetes.`, and other arguments. Between them they reach every step.
-const CASES: [(&str, &[&str]); 3] = [
+const CASES: [(&str, &[&str]); 5] = [
     ("", &["--class", "a.Main", "local:///opt/app.jar"]),
     (
         "container.image.pullPolicy=Always container.image.pullSecrets=one,two driver.limit.cores=2 driver.label.team=data
@@ -43,6 +43,16 @@ const CASES: [(&str, &[&str]); 3] = [
         &["--name", "a name that is far too long for the driver's Service to have", "--conf", "spark.local.dir=/one", "--conf", "spark.pyspark.python=python3.11",
           "--py-files", "local:///opt/a.zip", "--files", "local:///opt/a.txt", "local:///opt/job.py"],
     ),
+    (
+        "file.upload.path=file://FOLDER/up",
+        &["--jars", "lib/*.jar", "--files", "krb5.conf,https://files.invalid/a.txt?v=1,ftp://files.invalid/b.txt#c", "--archives", "data.tgz#data,local:///opt/b.zip",
+          "--packages", "lab:words:1", "--exclude-packages", "a:b", "--class", "a.Main", "app.jar"],
+    ),
+    (
+        "file.upload.path=file://FOLDER/up",
+        &["--jars", "lib/a.jar,http://files.invalid/c.jar", "--py-files", "helper.py,https://files.invalid/more.zip", "--packages", "lab:words:1",
+          "--repositories", "file:///absent", "job.py"],
+    ),
 ];
 
 /// Every value in the objects of one submission, by path.
@@ -56,7 +66,10 @@ fn created(user: &User, is_stock: bool, case: usize) -> BTreeMap<String, String>
     let settings: Vec<String> = [&always, settings]
         .iter()
         .flat_map(|text| text.split_whitespace())
-        .map(|pair| format!("--conf=spark.kubernetes.{pair}"))
+        .map(|pair| {
+            format!("--conf=spark.kubernetes.{pair}")
+                .replace("FOLDER", user.folder.to_str().unwrap())
+        })
         .collect();
     let args = [&K8S[..], &Vec::from_iter(settings.iter().map(String::as_str)), rest].concat();
     let mut command = if is_stock {
@@ -87,10 +100,15 @@ fn created(user: &User, is_stock: bool, case: usize) -> BTreeMap<String, String>
     }
     let random =
         Regex::new(r"[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{16,32}|kube-api-access-\w+").unwrap();
-    let incidental =
-        Regex::new(r"\.(uid|resourceVersion|creationTimestamp|status\..*|spark\.app\.submitTime)$")
-            .unwrap();
-    let steady = |text: &str| random.replace_all(text, "RANDOM").replace(":///", ":/");
+    // firepot finds a run's uploads again by a label and an annotation.
+    let incidental = Regex::new(
+        r"\.(uid|resourceVersion|creationTimestamp|status\..*|spark\.app\.submitTime|firepot-(tag|upload))$",
+    )
+    .unwrap();
+    let uploaded = Regex::new(r"/up/(spark-upload-RANDOM|firepot-RANDOM/\d+-RANDOM/\d+)/").unwrap();
+    let steady = |text: &str| {
+        uploaded.replace_all(&random.replace_all(text, "RANDOM"), "/up/").replace(":///", ":/")
+    };
     values
         .iter()
         .filter(|(path, _)| !incidental.is_match(path))
@@ -131,9 +149,12 @@ fn flatten(value: &Value, path: &str, out: &mut BTreeMap<String, String>) {
 #[test]
 fn every_feature_step() {
     let mut differences = Vec::new();
-    // Spark 3.3 is handed over.
-    for spark in sparks().into_iter().filter(|spark| !spark.starts_with("3.3")) {
-        let user = User::of_team(&spark).with_plain_folder();
+    for spark in sparks() {
+        let user = User::of_team(&spark).with_plain_folder().with_own_central();
+        user.publish("central", "words:1", &[], &[]);
+        for name in ["app.jar", "lib/a.jar", "lib/b.jar", "data.tgz", "helper.py", "job.py"] {
+            user.write(name, name);
+        }
         user.write("pod.yaml", TEMPLATE)
             .write("krb5.conf", "[libdefaults]\n")
             .write("hadoop/core-site.xml", "<configuration/>");

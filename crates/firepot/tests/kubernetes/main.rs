@@ -13,5 +13,7 @@ mod images;
 mod packages;
 mod pods;
 mod registries;
+#[path = "../fixtures/repository.rs"]
+mod repository;
 mod schedulers;
 mod team;

@@ -1,11 +1,7 @@
 //! `--packages` in pods, which in the lab have no route out and cannot see the repository's folder.
 
-#[path = "../fixtures/repository.rs"]
-mod repository;
-
-use repository::GREETING_JOB;
-
 use crate::common::user::User;
+use crate::repository::GREETING_JOB;
 use crate::team::{K8S, OS};
 
 fn runs_without_a_network(spark: &str, base: &str) {
