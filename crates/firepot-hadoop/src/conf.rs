@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -17,12 +18,21 @@ const S3_VARIABLES: [(&str, &str); 3] = [
     ("AWS_SECRET_ACCESS_KEY", "fs.s3a.secret.key"),
     ("AWS_SESSION_TOKEN", "fs.s3a.session.token"),
 ];
-/// Hadoop's own limit, which ends a variable that refers to itself.
+/// Those of Hadoop's defaults that site files build on.
+const DEFAULTS: [(&str, &str); 3] = [
+    ("fs.defaultFS", "file:///"),
+    ("hadoop.tmp.dir", "/tmp/hadoop-${user.name}"),
+    ("yarn.resourcemanager.hostname", "0.0.0.0"),
+];
+/// Hadoop's own limit, which ends variables that refer to each other.
 const MOST_SUBSTITUTIONS: usize = 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct HadoopConf {
     properties: BTreeMap<String, Property>,
+    /// What fills variables, besides the properties themselves.
+    environment: Environment,
+    system_properties: BTreeMap<String, String>,
     pub(crate) identity: Identity,
     /// For the files that firepot writes; the job's own keep the cluster's setting.
     pub replication: Option<u32>,
@@ -31,16 +41,12 @@ pub struct HadoopConf {
 impl HadoopConf {
     /// Each site file comes from the first folder that has it, as on a class path.
     pub fn load(folders: &[PathBuf]) -> Result<Self> {
-        let mut conf = Self::default();
+        let mut conf = Self { environment: Environment::of_process(), ..Self::default() };
         for name in SITE_FILES {
-            let Some(path) =
-                folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
-            else {
-                continue;
-            };
-            for (key, property) in conf_xml::read(&path)? {
-                if !conf.properties.get(&key).is_some_and(|earlier| earlier.is_final) {
-                    conf.properties.insert(key, property);
+            for (key, Property { value, is_final }) in conf_xml::read(name, folders)? {
+                let property = conf.entry(&key);
+                if !property.is_final {
+                    *property = Property { value: value.or(property.value.take()), is_final };
                 }
             }
         }
@@ -55,6 +61,8 @@ impl HadoopConf {
             .chain(environment.hadoop_conf_folders())
             .collect();
         let mut conf = Self::load(&folders)?;
+        (conf.environment, conf.system_properties) =
+            (environment.clone(), environment.system_properties());
         conf.identity = Identity::of(settings, environment);
         if environment
             .get("AWS_ACCESS_KEY_ID")
@@ -65,25 +73,45 @@ impl HadoopConf {
                 environment.get(variable).into_iter().for_each(|value| conf.set(key, value));
             }
         }
+        for (key, property) in conf_xml::read("hive-site.xml", &folders)? {
+            property.value.iter().for_each(|value| conf.set(&key, value));
+        }
         settings.under("spark.hadoop.").for_each(|(key, value)| conf.set(key, value));
+        settings
+            .under("spark.hive.")
+            .for_each(|(key, value)| conf.set(&format!("hive.{key}"), value));
         Ok(conf)
     }
 
     /// Overrides even a final property, as `spark.hadoop.*` does.
     pub fn set(&mut self, key: &str, value: &str) {
-        self.properties.entry(key.to_owned()).or_default().value = value.to_owned();
+        self.entry(key).value = Some(value.to_owned());
     }
 
-    /// The value, trimmed, with `${key}` and `${env.NAME:-default}` filled in.
+    fn entry(&mut self, key: &str) -> &mut Property {
+        self.properties.entry(current_name(key).to_owned()).or_default()
+    }
+
+    fn raw(&self, key: &str) -> Option<&str> {
+        self.properties.get(current_name(key))?.value.as_deref()
+    }
+
+    /// The value, trimmed, with `${key}` and `${env.NAME:-default}` filled in. As in Hadoop, that
+    /// stops at the first variable that has no value.
     pub fn get(&self, key: &str) -> Option<String> {
-        let mut value = self.properties.get(key)?.value.trim().to_owned();
+        let raw = self.raw(key)?;
+        let mut value = raw.to_owned();
         for _ in 0..MOST_SUBSTITUTIONS {
-            let Some(end) = value.find('}') else { break };
-            let Some(start) = value[..end].rfind("${") else { break };
-            let Some(replacement) = self.variable(&value[start + 2..end]) else { break };
-            value.replace_range(start..=end, &replacement);
+            let Some(place) = first_variable(&value) else { break };
+            let reference = &value[place.clone()];
+            let Some(filling) = self.variable(&reference[2..reference.len() - 1]) else { break };
+            if filling.contains(reference) {
+                value = raw.to_owned();
+                break;
+            }
+            value.replace_range(place, &filling);
         }
-        Some(value).filter(|value| !value.is_empty())
+        Some(value.trim().to_owned()).filter(|value| !value.is_empty())
     }
 
     pub fn get_or(&self, key: &str, default: &str) -> String {
@@ -100,19 +128,32 @@ impl HadoopConf {
     }
 
     fn variable(&self, name: &str) -> Option<String> {
-        if let Some(name) = name.strip_prefix("env.") {
-            let Some((name, default)) = name.split_once('-') else { return env::var(name).ok() };
-            let value = match name.strip_suffix(':') {
-                Some(name) => env::var(name).ok().filter(|value| !value.is_empty()),
-                None => env::var(name).ok(),
-            };
-            return Some(value.unwrap_or_else(|| default.to_owned()));
-        }
-        match name {
+        let outside = match name.strip_prefix("env.") {
+            Some(name) => self.environment_variable(name),
+            None => self.system_property(name),
+        };
+        let default = DEFAULTS.iter().find(|(key, _)| *key == name).map(|(_, value)| *value);
+        outside.or_else(|| self.raw(name).or(default).map(String::from))
+    }
+
+    /// `NAME`, `NAME-default` or `NAME:-default`, as in a shell.
+    fn environment_variable(&self, text: &str) -> Option<String> {
+        let (name, default) =
+            text.split_once('-').map_or((text, None), |(name, default)| (name, Some(default)));
+        let value = match name.strip_suffix(':').filter(|_| default.is_some()) {
+            Some(name) => self.environment.get(name),
+            None => self.environment.get_even_if_empty(name),
+        };
+        value.or(default).map(String::from)
+    }
+
+    fn system_property(&self, name: &str) -> Option<String> {
+        self.system_properties.get(name).cloned().or_else(|| match name {
             "user.name" => whoami::username().ok(),
             "user.home" => env::var("HOME").ok(),
-            _ => Some(self.properties.get(name)?.value.trim().to_owned()),
-        }
+            "java.io.tmpdir" => Some("/tmp".to_owned()),
+            _ => None,
+        })
     }
 
     /// As a site file. Variables stay unfilled, since a node may fill them otherwise.
@@ -129,8 +170,7 @@ impl HadoopConf {
     }
 
     pub fn default_file_system(&self) -> Result<Url> {
-        let named = self.get("fs.defaultFS").or_else(|| self.get("fs.default.name"));
-        let text = named.unwrap_or_else(|| "file:///".to_owned());
+        let text = self.get_or("fs.defaultFS", "file:///");
         let url =
             Url::parse(&text).with_context(|| format!("fs.defaultFS is `{text}`, not a URL"))?;
         Ok(url.with_path("/"))
@@ -151,6 +191,20 @@ impl HadoopConf {
             None => Ok(self.home_folder()?.join(text)),
         }
     }
+}
+
+/// The one deprecated key that sites still set and that firepot reads.
+fn current_name(key: &str) -> &str {
+    if key == "fs.default.name" { "fs.defaultFS" } else { key }
+}
+
+/// Where the first `${name}` is whose name has no blank and no variable in it.
+fn first_variable(text: &str) -> Option<Range<usize>> {
+    text.match_indices("${").find_map(|(start, _)| {
+        let name = &text[start + 2..];
+        let length = name.find(['}', '$', ' '])?;
+        (length > 0 && name[length..].starts_with('}')).then_some(start..start + length + 3)
+    })
 }
 
 #[cfg(test)]

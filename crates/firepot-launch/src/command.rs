@@ -4,11 +4,24 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
-use firepot_content::read_text;
-use firepot_spark::{Environment, Runtime, Settings, split_words};
+use firepot_spark::{Environment, Runtime, Settings, split_as_launcher};
 
+const MAIN_CLASS: &str = "org.apache.spark.deploy.SparkSubmit";
 const LIBRARY_PATH: &str =
     if cfg!(target_os = "macos") { "DYLD_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
+
+/// These change what Spark's launcher does in ways that only its developers need.
+const LAUNCHER_VARIABLES: [&str; 3] =
+    ["SPARK_PREPEND_CLASSES", "SPARK_PRINT_LAUNCH_COMMAND", "SPARK_TESTING"];
+
+/// What `bin/spark-submit` runs. That script itself may be a link to firepot.
+pub fn spark_launcher(home: &Path, environment: &Environment) -> Command {
+    let mut command = Command::new("bash");
+    environment.apply_to(&mut command);
+    command.env("SPARK_HOME", home).env("PYTHONHASHSEED", "0");
+    command.arg(home.join("bin/spark-class")).arg(MAIN_CLASS);
+    command
+}
 
 /// Without `SparkSubmit`'s own arguments.
 pub(crate) fn spark_submit(
@@ -17,9 +30,19 @@ pub(crate) fn spark_submit(
     settings: &Settings,
     environment: &Environment,
 ) -> Result<Command> {
+    // A vendor's launcher may add options and class path entries of its own.
+    let needs_launcher = !runtime.is_compared()
+        || LAUNCHER_VARIABLES.iter().any(|name| environment.get(name).is_some());
+    // It would take the `spark-shell` of `firepot shell` for one of that shell's arguments.
+    let is_shell = environment.get("SPARK_SCALA_SHELL").is_some();
+    if needs_launcher && !is_shell && runtime.home.join("bin/spark-class").is_file() {
+        let mut command = spark_launcher(&runtime.home, environment);
+        command.env("JAVA_HOME", java_home);
+        return Ok(command);
+    }
     let mut command = Command::new(java_home.join("bin/java"));
-    command.envs(environment.iter());
-    command.args(options_from_file(environment));
+    environment.apply_to(&mut command);
+    command.args(environment.java_options_in_file()?);
     command.arg("-cp").arg(submit_class_path(runtime, settings, environment));
     command.args(options_from_settings(settings, environment)?);
     if let Some(folders) = of_driver(settings, "spark.driver.extraLibraryPath") {
@@ -30,27 +53,24 @@ pub(crate) fn spark_submit(
     if runtime.line >= (4, 0) {
         command.arg("-Dderby.connection.requireAuthentication=false");
     }
-    command.arg("org.apache.spark.deploy.SparkSubmit");
+    command.arg(MAIN_CLASS);
     Ok(command)
 }
 
 /// The options that the user gives spark-submit's JVM.
 pub fn submit_java_options(settings: &Settings, environment: &Environment) -> Result<Vec<String>> {
-    Ok([options_from_file(environment), options_from_settings(settings, environment)?].concat())
-}
-
-fn options_from_file(environment: &Environment) -> Vec<String> {
-    let conf = environment.path("SPARK_CONF_DIR").unwrap_or_default();
-    split_words(&read_text(&conf.join("java-opts")).unwrap_or_default())
+    Ok([environment.java_options_in_file()?, options_from_settings(settings, environment)?]
+        .concat())
 }
 
 fn options_from_settings(settings: &Settings, environment: &Environment) -> Result<Vec<String>> {
-    let mut options = split_words(environment.get("SPARK_SUBMIT_OPTS").unwrap_or_default());
+    let mut options = environment.java_options_in("SPARK_SUBMIT_OPTS")?;
     if is_driver(settings) {
         // The JVM knows no `gb`, and takes a bare number for bytes.
-        options
-            .push(format!("-Xmx{}m", settings.mebibytes("spark.driver.memory")?.unwrap_or(1024)));
-        options.extend(settings.driver_java_options()?);
+        let heap = settings.mebibytes("spark.driver.memory")?.map(|size| format!("{size}m"));
+        let heap = heap.as_deref().or(environment.get("SPARK_MEM")).unwrap_or("1024m");
+        options.push(format!("-Xmx{heap}"));
+        options.extend(settings.java_options_split_by(split_as_launcher)?);
     }
     Ok(options)
 }
@@ -72,7 +92,10 @@ pub fn submit_class_path(
     let usual = (runtime.line == (4, 0)).then_some("hive-jackson/*");
     let first = [
         of_driver(settings, "spark.driver.extraClassPath"),
-        of_driver(settings, "spark.driver.defaultExtraClassPath").or(usual),
+        settings
+            .get("spark.driver.defaultExtraClassPath")
+            .filter(|_| runtime.line >= (4, 0))
+            .or(usual),
     ];
     // From Spark 4 on the launcher puts SLF4J first, ahead of the copies inside other jars.
     let logging =

@@ -22,7 +22,7 @@ mod shell;
 mod standalone;
 mod terminal;
 
-pub use command::{submit_class_path, submit_java_options};
+pub use command::{spark_launcher, submit_class_path, submit_java_options};
 pub use manager::Direct;
 pub use process::ClientJvm;
 pub use shell::run_shell;

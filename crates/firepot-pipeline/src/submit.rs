@@ -1,131 +1,108 @@
 //! `firepot submit`: spark-submit's command line, on the user's own Spark and JVM.
+//!
+//! What looks wrong gets a warning, and then goes to Spark as it was typed. So Spark alone refuses,
+//! in its own words and with its own exit code.
 
+use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use firepot_jvm::Jar;
-use firepot_launch::ClientJvm;
-use firepot_report::WithHint;
-use firepot_runtime::{installed_spark, probe};
-use firepot_spark::{
-    App, CommandLine, DeployMode, Environment, Language, Location, Master, Origin, Resource,
-    Settings, Submission,
-};
+use firepot_launch::{ClientJvm, spark_launcher};
+use firepot_report::{Hint, WithHint, causes, hints, warn};
+use firepot_runtime::{Displaced, displaced_spark, probe};
+use firepot_spark::{Action, CommandLine, Environment, Reading, Runtime};
 
-use crate::Firepot;
-use crate::control::Action;
 use crate::launch::java_home;
 use crate::outcome::Outcome;
+use crate::{Firepot, control};
+
+/// Linked under one of these names, firepot is `firepot submit`.
+const SPARK_SUBMIT_NAMES: [&str; 3] = ["spark-submit", "spark2-submit", "spark3-submit"];
 
 impl Firepot {
+    /// What this process was called by, if that is one of spark-submit's names.
+    pub fn spark_submit_link() -> Option<PathBuf> {
+        let program = PathBuf::from(std::env::args_os().next()?);
+        SPARK_SUBMIT_NAMES.iter().any(|name| program.ends_with(name)).then_some(program)
+    }
+
     /// Returns only for a run on a cluster; otherwise this process becomes Spark's JVM.
     pub fn submit(&self, words: &[String]) -> Result<Outcome> {
         let outcome = Outcome::begin();
-        let line = CommandLine::parse(words)?;
-        let mut environment = Environment::of_process();
-        let current = std::env::current_dir()?;
-        let home = installed_spark(&current, &environment).context("cannot find Spark");
-        let home =
-            home.with_hint("set SPARK_HOME; unlike `firepot run`, `submit` never fetches a Spark")?;
-        let runtime = probe(&home)?;
-        if let Some(action) = Action::of(words) {
-            environment.enter_spark(&runtime.home, &runtime.scala)?;
-            let settings = Settings::layered(&environment, &Settings::default(), &line.options)?;
-            let answered = self.control(&action, &settings, &environment)?;
-            return answered.ok_or_else(|| exec_launcher(&home, words));
+        // Before Spark is looked for, since this mistake is one on every Spark.
+        CommandLine::parse(words)?;
+        let spark = find_spark()?;
+        let line = CommandLine::parse(&[&spark.options, words].concat())?;
+        if line.is_for_spark {
+            return Err(hand_over(&spark, words));
         }
-        let Some(primary) = line.primary.as_deref().filter(|primary| is_plain_application(primary))
-        else {
-            return Err(exec_launcher(&home, words));
-        };
-        environment.enter_spark(&runtime.home, &runtime.scala)?;
-        let settings = Settings::layered(&environment, &Settings::default(), &line.options)?;
-        let uses_connect = environment
-            .get("SPARK_REMOTE")
-            .or(settings.get("spark.remote"))
-            .or(settings.get("spark.api.mode"))
-            .is_some();
-        match Master::of(&settings) {
-            Ok(Master::Yarn) if !uses_connect => {}
-            Ok(Master::Kubernetes | Master::Standalone)
-                if !uses_connect && DeployMode::of(&settings)? == DeployMode::Cluster => {}
-            Ok(_) if !uses_connect => {
-                return Err(ClientJvm::with_args(
-                    &java_home(&environment)?,
-                    &runtime,
-                    &settings,
-                    &environment,
-                    words,
-                )?
-                .exec());
+        let read = enter(&spark).and_then(|(environment, runtime)| {
+            let main_class = |jar: &Path| Jar::open(jar).ok()?.manifest_main_class().ok()?;
+            Ok((Reading::of(&line, &environment, &runtime, main_class)?, environment, runtime))
+        });
+        let (reading, environment, runtime) = read.map_err(|fault| {
+            warn_of(&fault);
+            hand_over(&spark, words)
+        })?;
+        match reading {
+            Reading::Submission(submission) => return self.launch(*submission, outcome),
+            Reading::Driver(settings) if runtime.is_compared() => {
+                let (java, args) = (java_home(&environment)?, line.for_spark_submit());
+                let jvm = ClientJvm::with_args(&java, &runtime, &settings, &environment, &args)?;
+                return Err(jvm.exec());
             }
-            _ => return Err(exec_launcher(&home, words)),
+            Reading::Action(action, settings) if runtime.is_compared() => {
+                let action = match action {
+                    Action::Kill(id) => control::Action::Kill(id),
+                    Action::Status(id) => control::Action::Status(id),
+                };
+                if let Some(answered) = self.control(&action, &settings, &environment)? {
+                    return Ok(answered);
+                }
+            }
+            _ => {}
         }
-        let Some(app) = application(Resource::parse(primary, &current), &line)? else {
-            return Err(exec_launcher(&home, words));
-        };
-        let mut submission = Submission::new(app, settings, environment, runtime)?;
-        submission.proxy_user = line.options.flag("proxy-user").map(String::from);
-        let name = submission.settings.setting("spark.app.name");
-        if line.options.flag("class").is_none()
-            && name.is_some_and(|name| name.origin == Origin::Default)
-        {
-            // spark-submit picks the name before it reads the jar's manifest.
-            submission.settings.derive("spark.app.name", submission.app.primary.file_name());
-        }
-        self.launch(submission, outcome)
+        Err(hand_over(&spark, words))
+    }
+
+    /// Becomes stock spark-submit, because of `fault`. Returns only on failure.
+    pub fn submit_as_stock(words: &[impl AsRef<OsStr>], fault: &anyhow::Error) -> anyhow::Error {
+        warn_of(fault);
+        find_spark().map_or_else(|error| error, |spark| hand_over(&spark, words))
     }
 }
 
-impl Action {
-    fn of(words: &[String]) -> Option<Self> {
-        match words {
-            [.., option, id] if option == "--kill" => Some(Self::Kill(id.clone())),
-            [.., option, id] if option == "--status" => Some(Self::Status(id.clone())),
-            _ => None,
-        }
+fn find_spark() -> Result<Displaced> {
+    displaced_spark(Firepot::spark_submit_link().as_deref(), &Environment::of_process())
+        .context("cannot find Spark")
+        .with_hint("set SPARK_HOME; unlike `firepot run`, `submit` never fetches a Spark")
+}
+
+fn enter(spark: &Displaced) -> Result<(Environment, Runtime)> {
+    let (mut environment, mut runtime) = (spark.environment.clone(), probe(&spark.home)?);
+    environment.enter_spark(&runtime.home, &runtime.scala)?;
+    // Cloudera's spark-env.sh sets it, and Spark's scripts then take the jars from there.
+    if let Some(home) = environment.path("SPARK_HOME").filter(|home| *home != runtime.home) {
+        runtime = probe(&home)?;
     }
+    Ok((environment, runtime))
 }
 
-/// Not a shell, one of Spark's own programs, or R.
-fn is_plain_application(primary: &str) -> bool {
-    !primary.ends_with("-shell")
-        && !primary.ends_with("-shell-main")
-        && primary != "spark-internal"
-        && !primary.ends_with(".R")
-        && !primary.ends_with(".r")
+fn warn_of(fault: &anyhow::Error) {
+    let hints: String = hints(fault).iter().map(|hint| format!("; {hint}")).collect();
+    warn(format!("leaving this to Spark: {}{hints}", causes(fault).join(": ")));
 }
 
-/// `None` if only Spark can find the main class.
-fn application(primary: Resource, line: &CommandLine) -> Result<Option<App>> {
-    let language =
-        if primary.file_name().ends_with(".py") { Language::Python } else { Language::Jvm };
-    let mut main_class =
-        line.options.flag("class").filter(|_| language == Language::Jvm).map(String::from);
-    if let (Language::Jvm, None, Location::Client(path)) =
-        (language, &main_class, &primary.location)
-    {
-        main_class = Jar::open(path)?.manifest_main_class()?;
+/// Spark loads `spark-env.sh` again, since it may set more than variables.
+fn hand_over(spark: &Displaced, words: &[impl AsRef<OsStr>]) -> anyhow::Error {
+    let home = spark.home.display();
+    if !spark.home.join("bin/spark-class").is_file() {
+        let error = anyhow!("{home} has no bin/spark-class");
+        return error.hint("set SPARK_HOME to the folder that holds bin and jars");
     }
-    let is_complete = language == Language::Python || main_class.is_some();
-    Ok(is_complete.then(|| App {
-        main_class,
-        args: line.app_args.clone(),
-        ..App::new(language, primary)
-    }))
-}
-
-/// Through `spark-class`, since `spark-submit` may be a link to firepot.
-fn exec_launcher(home: &Path, words: &[String]) -> anyhow::Error {
-    let script = home.join("bin/spark-class");
-    let mut command = Command::new("bash");
-    command
-        .arg(&script)
-        .arg("org.apache.spark.deploy.SparkSubmit")
-        .args(words)
-        .env("SPARK_HOME", home)
-        .env("PYTHONHASHSEED", "0");
-    anyhow::Error::new(command.exec()).context(format!("cannot start {}", script.display()))
+    let error =
+        spark_launcher(&spark.home, &spark.environment).args(&spark.options).args(words).exec();
+    anyhow::Error::new(error).context(format!("cannot start the Spark in {home}"))
 }

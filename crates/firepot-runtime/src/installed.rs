@@ -31,7 +31,7 @@ pub(crate) fn python_environments(project: &Path, environment: &Environment) -> 
     prefixes.flatten().filter(|prefix| prefix.is_dir()).collect()
 }
 
-fn is_spark(home: &Path) -> bool {
+pub(crate) fn is_spark(home: &Path) -> bool {
     home.join("jars").is_dir()
 }
 

@@ -13,6 +13,7 @@
 
 mod apache;
 mod conda;
+mod displaced;
 mod installed;
 mod java;
 mod probe;
@@ -23,6 +24,7 @@ mod spark;
 mod unpack;
 
 pub use conda::install_for_image;
+pub use displaced::{Displaced, displaced_spark};
 pub use installed::installed_spark;
 pub use java::{find_java, own_java, release_version};
 pub use probe::probe;

@@ -24,13 +24,13 @@ pub fn probe(home: &Path) -> Result<Runtime> {
     };
     let mut numbers = version.split(['.', '-']).map(|part| part.parse().unwrap_or_default());
     let line = (numbers.next().unwrap_or_default(), numbers.next().unwrap_or_default());
-    let mut launcher = Jar::open(&home.join(format!("jars/spark-launcher_{scala}-{version}.jar")))?;
-    let Some(bytes) = launcher.read(MODULE_OPTIONS_CLASS)?.filter(|_| line >= Runtime::OLDEST_LINE)
-    else {
+    if line < Runtime::OLDEST_LINE {
         refuse!("{} is Spark {version}", home.display(); "firepot needs Spark 3.3 or later");
-    };
-    let class = ClassFile::parse(&bytes)
-        .with_context(|| format!("the launcher in {} is damaged", home.display()))?;
+    }
+    let damaged = || format!("the launcher in {} is damaged", home.display());
+    let mut launcher = Jar::open(&home.join(format!("jars/spark-launcher_{scala}-{version}.jar")))?;
+    let bytes = launcher.read(MODULE_OPTIONS_CLASS)?.with_context(damaged)?;
+    let class = ClassFile::parse(&bytes).with_context(damaged)?;
     Ok(Runtime {
         home: std::path::absolute(home)?,
         version: version.to_owned(),

@@ -23,7 +23,11 @@ impl Environment {
 
     /// An empty variable counts as unset, as it does in Spark's scripts.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        self.get_even_if_empty(name).filter(|value| !value.is_empty())
+    }
+
+    pub fn get_even_if_empty(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str)
     }
 
     pub fn path(&self, name: &str) -> Option<PathBuf> {
@@ -32,6 +36,10 @@ impl Environment {
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
         self.variables.insert(name.to_owned(), value.into());
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        self.variables.remove(name);
     }
 
     pub fn set_path(&mut self, name: &str, path: &Path) {
@@ -60,9 +68,9 @@ impl Environment {
         let conf = self.path("SPARK_CONF_DIR").unwrap_or_else(|| home.join("conf"));
         self.set_path("SPARK_CONF_DIR", &conf);
         let script = conf.join("spark-env.sh");
-        if self.variables.insert("SPARK_ENV_LOADED".into(), "1".into()).is_none()
-            && script.is_file()
-        {
+        let is_loaded = self.get("SPARK_ENV_LOADED").is_some();
+        self.set("SPARK_ENV_LOADED", "1");
+        if !is_loaded && script.is_file() {
             self.source(&script).with_context(|| format!("cannot load {}", script.display()))?;
         }
         self.set("SPARK_SCALA_VERSION", scala);
@@ -72,23 +80,38 @@ impl Environment {
         Ok(())
     }
 
+    /// Gives `command` these variables, and none that a script has unset.
+    pub fn apply_to(&self, command: &mut Command) {
+        let own = Self::of_process().variables.into_keys();
+        for name in own.filter(|name| !self.variables.contains_key(name)) {
+            command.env_remove(name);
+        }
+        command.envs(&self.variables);
+    }
+
+    /// Bash that prints its exported variables for [`Self::replace_with`].
+    pub const PRINT: &str = r#"for firepot_name in $(compgen -e); do
+        printf '%s=%s\0' "$firepot_name" "${!firepot_name}"; done"#;
+
+    pub fn replace_with(&mut self, printed: &str) {
+        let pairs = printed.split('\0').filter_map(|pair| pair.split_once('='));
+        // Bash passes on names that it cannot use itself, such as those with a dot.
+        let is_plain = |name: &str| name.chars().all(|c| c == '_' || c.is_ascii_alphanumeric());
+        self.variables.retain(|name, _| !is_plain(name));
+        self.variables.extend(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    }
+
     fn source(&mut self, script: &Path) -> Result<()> {
-        let program = r#"set -a; . "$1" >&2; set +a
-            for firepot_name in $(compgen -e); do printf '%s=%s\0' "$firepot_name" "${!firepot_name}"; done"#;
+        let program = format!(r#"set -a; . "$1" >&2; set +a; unset IFS; {}"#, Self::PRINT);
         let mut bash = Command::new("bash");
-        bash.args(["-c", program, "bash"])
-            .arg(script)
-            .envs(&self.variables)
-            .stderr(Stdio::inherit());
-        let output = bash.output()?;
+        self.apply_to(bash.args(["-c", &program, "bash"]).arg(script));
+        let output = bash.stderr(Stdio::inherit()).output()?;
         ensure!(
             output.status.success() && !output.stdout.is_empty(),
             "it exited ({})",
             output.status
         );
-        let text = String::from_utf8_lossy(&output.stdout);
-        let pairs = text.split('\0').filter_map(|pair| pair.split_once('='));
-        self.variables = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+        self.replace_with(&String::from_utf8_lossy(&output.stdout));
         Ok(())
     }
 }

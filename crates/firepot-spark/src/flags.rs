@@ -1,9 +1,12 @@
 //! spark-submit's options, and the Spark property that each one sets.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Result;
 use firepot_report::refuse;
+
+use crate::{DeployMode, Master};
 
 #[derive(Debug)]
 pub struct Flag {
@@ -14,6 +17,29 @@ pub struct Flag {
     /// The property that it sets; empty if none.
     pub key: &'static str,
     pub help: &'static str,
+}
+
+impl Flag {
+    pub(crate) fn named(name: &str) -> Option<&'static Self> {
+        FLAGS.iter().find(|flag| flag.name == name)
+    }
+
+    /// Whether Spark's launcher rewrites it as `--conf`, so that the later of the two wins.
+    pub(crate) fn is_conf(&self) -> bool {
+        self.name.starts_with("driver-") && self.name != "driver-cores"
+    }
+
+    /// Whether spark-submit sets its property for such a run. Elsewhere it ignores the option.
+    pub(crate) fn applies(&self, master: Master, mode: DeployMode) -> bool {
+        match self.name {
+            "driver-cores" => mode == DeployMode::Cluster,
+            "num-executors" => matches!(master, Master::Yarn | Master::Kubernetes),
+            "queue" => master == Master::Yarn,
+            "supervise" => master == Master::Standalone && mode == DeployMode::Cluster,
+            "total-executor-cores" => master == Master::Standalone,
+            _ => true,
+        }
+    }
 }
 
 const fn flag(
@@ -44,6 +70,7 @@ pub const FLAGS: &[Flag] = &[
     flag("driver-cores", "N", "spark.driver.cores", "The driver's cores in cluster mode"),
     flag("driver-java-options", "OPTIONS", "spark.driver.extraJavaOptions", "JVM options for the driver"),
     flag("driver-class-path", "PATH", "spark.driver.extraClassPath", "Class path entries for the driver"),
+    flag("driver-default-class-path", "PATH", "spark.driver.defaultExtraClassPath", "Entries after those (Spark 4)"),
     flag("driver-library-path", "PATH", "spark.driver.extraLibraryPath", "Native library folders for the driver"),
     flag("executor-memory", "SIZE", "spark.executor.memory", "Each executor's heap, such as 4g"),
     flag("executor-cores", "N", "spark.executor.cores", "Cores per executor"),
@@ -61,6 +88,8 @@ pub const FLAGS: &[Flag] = &[
 pub struct Options {
     pub(crate) flags: BTreeMap<&'static str, String>,
     pub(crate) conf: Vec<(String, String)>,
+    /// Each `--extra-properties-file`.
+    pub(crate) extra_files: Vec<String>,
 }
 
 impl Options {
@@ -71,6 +100,12 @@ impl Options {
     /// A repeated option replaces the earlier one, as in spark-submit. A switch's value is "true".
     pub fn set_flag(&mut self, flag: &'static Flag, value: impl Into<String>) {
         self.flags.insert(flag.name, value.into());
+    }
+
+    /// In the order in which they are read.
+    pub fn properties_files(&self) -> impl Iterator<Item = &Path> {
+        let extra = self.extra_files.iter().map(String::as_str);
+        self.flag("properties-file").into_iter().chain(extra).map(Path::new)
     }
 
     pub fn add_conf(&mut self, pair: &str) -> Result<()> {

@@ -3,50 +3,129 @@
 use anyhow::Result;
 use firepot_report::refuse;
 
-use crate::{FLAGS, Options};
+use crate::{FLAGS, Flag, Options};
+
+/// With one of these as `--class`, options may follow arguments, and there is no application.
+const SPARKS_OWN_CLASSES: [&str; 5] = [
+    "org.apache.spark.repl.Main",
+    "org.apache.spark.sql.application.ConnectRepl",
+    "org.apache.spark.sql.connect.service.SparkConnectServer",
+    "org.apache.spark.sql.hive.thriftserver.HiveThriftServer2",
+    "org.apache.spark.sql.hive.thriftserver.SparkSQLCLIDriver",
+];
+
+/// What Spark's scripts and gateways put in the application's place.
+const SPARKS_OWN_PROGRAMS: [&str; 7] = [
+    "connect-shell",
+    "pyspark-shell",
+    "pyspark-shell-main",
+    "run-example",
+    "spark-shell",
+    "sparkr-shell",
+    "sparkr-shell-main",
+];
+
+/// What `--kill` or `--status` asks about a run, with its id.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Kill(String),
+    Status(String),
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CommandLine {
     pub options: Options,
     pub primary: Option<String>,
     pub app_args: Vec<String>,
-    /// An option that only Spark can judge, such as `--version`. Parsing stopped there.
-    pub unknown_option: Option<String>,
+    pub action: Option<Action>,
+    pub is_verbose: bool,
+    /// Parsing stopped at what only Spark can answer: a shell, `--version`, `--help`, `--remote`
+    /// or an unknown option.
+    pub is_for_spark: bool,
 }
 
 impl CommandLine {
+    /// Refuses only what every Spark does.
     pub fn parse(words: &[String]) -> Result<Self> {
-        let mut line = Self::default();
+        // Each Spark drops carriage returns, as from a script saved on Windows, in its own way.
+        let is_for_spark = words.is_empty() || words.iter().any(|word| word.contains('\r'));
+        let mut line = Self { is_for_spark, ..Self::default() };
         let mut words = words.iter();
-        while let Some(word) = words.next() {
-            if !word.starts_with('-') {
+        while let Some(word) = words.next().filter(|_| !line.is_for_spark) {
+            if word.starts_with('-') {
+                line.take_option(word, &mut words)?;
+            } else {
+                line.is_for_spark = SPARKS_OWN_PROGRAMS.contains(&word.as_str());
                 line.primary = Some(word.clone());
                 line.app_args = words.cloned().collect();
                 break;
             }
-            let (name, attached) = match word.split_once('=') {
-                Some((name, value)) if name.starts_with("--") && !value.is_empty() => {
-                    (name, Some(value))
-                }
-                _ => (word.as_str(), None),
-            };
-            let mut value = || match attached.or_else(|| words.next().map(String::as_str)) {
-                Some(value) => anyhow::Ok(value),
-                None => refuse!("{name} has no value"; "write it as {name} VALUE"),
-            };
-            let flag = FLAGS.iter().find(|flag| name.strip_prefix("--") == Some(flag.name));
-            match flag {
-                Some(flag) if flag.value_name.is_empty() => line.options.set_flag(flag, "true"),
-                Some(flag) => line.options.set_flag(flag, value()?),
-                None if matches!(name, "--conf" | "-c") => line.options.add_conf(value()?)?,
-                None => {
-                    line.unknown_option = Some(name.to_owned());
-                    break;
-                }
-            }
         }
         Ok(line)
     }
+
+    fn take_option(&mut self, word: &str, rest: &mut std::slice::Iter<String>) -> Result<()> {
+        let (name, attached) = match word.split_once('=') {
+            Some((name, value)) if name.starts_with("--") && is_one_line(value) => {
+                (name, Some(value))
+            }
+            _ => (word, None),
+        };
+        let mut value = || match attached.or_else(|| rest.next().map(String::as_str)) {
+            Some(value) => anyhow::Ok(value.to_owned()),
+            None => refuse!("{name} has no value"; "write it as {name} VALUE"),
+        };
+        match (name, name.strip_prefix("--").and_then(Flag::named)) {
+            (_, Some(flag)) if flag.value_name.is_empty() => self.options.set_flag(flag, "true"),
+            (_, Some(flag)) => self.options.set_flag(flag, value()?),
+            ("--conf" | "-c", _) => self.add_conf(&value()?)?,
+            ("--extra-properties-file", _) => self.options.extra_files.push(value()?),
+            ("--verbose" | "-v", _) => self.is_verbose = true,
+            // Spark refuses a second action, unless it is asked for help as well.
+            ("--kill", _) if self.action.is_none() => self.action = Some(Action::Kill(value()?)),
+            ("--status", _) if self.action.is_none() => {
+                self.action = Some(Action::Status(value()?))
+            }
+            _ => self.is_for_spark = true,
+        }
+        let class = self.options.flag("class");
+        self.is_for_spark |= class.is_some_and(|class| SPARKS_OWN_CLASSES.contains(&class));
+        Ok(())
+    }
+
+    fn add_conf(&mut self, pair: &str) -> Result<()> {
+        self.options.add_conf(pair)?;
+        let key = pair.split('=').next();
+        for flag in FLAGS.iter().filter(|flag| flag.is_conf() && key == Some(flag.key)) {
+            self.options.flags.remove(flag.name);
+        }
+        Ok(())
+    }
+
+    /// The arguments as Spark's launcher passes them on to `SparkSubmit`.
+    pub fn for_spark_submit(&self) -> Vec<String> {
+        let Options { conf, extra_files, .. } = &self.options;
+        let as_conf = |key: &str, value: &str| vec!["--conf".to_owned(), format!("{key}={value}")];
+        let flags = FLAGS.iter().filter_map(|flag| {
+            let (name, value) = (format!("--{}", flag.name), self.options.flag(flag.name)?);
+            Some(match flag.value_name {
+                "" => vec![name],
+                _ if flag.is_conf() => as_conf(flag.key, value),
+                _ => vec![name, value.to_owned()],
+            })
+        });
+        let files =
+            extra_files.iter().map(|file| vec!["--extra-properties-file".to_owned(), file.clone()]);
+        let conf = conf.iter().map(|(key, value)| as_conf(key, value));
+        let verbose = self.is_verbose.then(|| "--verbose".to_owned());
+        let options = conf.chain(flags).chain(files).flatten().chain(verbose);
+        options.chain(self.primary.clone()).chain(self.app_args.clone()).collect()
+    }
+}
+
+/// Whether Java's `.+` matches it.
+fn is_one_line(text: &str) -> bool {
+    !text.is_empty() && !text.contains(['\n', '\u{85}', '\u{2028}', '\u{2029}'])
 }
 
 #[cfg(test)]
@@ -71,7 +150,7 @@ mod tests {
     #[test]
     fn an_unknown_option_is_left_to_spark() {
         let line = parse("--master yarn --remote sc://host job.py").unwrap();
-        assert_eq!((line.unknown_option.as_deref(), line.primary), (Some("--remote"), None));
+        assert_eq!((line.is_for_spark, line.primary), (true, None));
     }
 
     #[test]

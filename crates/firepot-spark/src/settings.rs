@@ -1,14 +1,13 @@
 //! Spark properties, each with where it came from, layered in spark-submit's order.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
 use anyhow::{Context, Result};
-use firepot_content::read_text;
 use firepot_report::warn;
 
-use crate::{Environment, FLAGS, Options, properties};
+use crate::{Environment, FLAGS, Flag, Options, decode_text, properties};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Origin {
@@ -56,9 +55,18 @@ const VARIABLES: [(&str, &str); 5] = [
 ];
 
 impl Settings {
-    /// Lowest first: variables, `spark-defaults.conf`, `project`, `--properties-file`, `--conf`,
-    /// other options.
+    /// Lowest first: variables, `spark-defaults.conf`, `project`, `--properties-file`, each
+    /// `--extra-properties-file`, `--conf`, other options.
     pub fn layered(
+        environment: &Environment,
+        project: &Settings,
+        options: &Options,
+    ) -> Result<Self> {
+        Ok(Self::below_flags(environment, project, options)?.with_flags(options, |_| true))
+    }
+
+    /// The layers up to `--conf`.
+    pub(crate) fn below_flags(
         environment: &Environment,
         project: &Settings,
         options: &Options,
@@ -69,7 +77,7 @@ impl Settings {
                 settings.set(key, value, Origin::Variable(variable));
             }
         }
-        let given = options.flag("properties-file").map(Path::new);
+        let given = options.flag("properties-file");
         let defaults =
             environment.path("SPARK_CONF_DIR").map(|conf| conf.join("spark-defaults.conf"));
         if let Some(defaults) = defaults.filter(|path| path.is_file())
@@ -78,10 +86,10 @@ impl Settings {
             settings.read_file(&defaults, Origin::Defaults(defaults.clone()))?;
         }
         settings.0.extend(project.0.clone());
-        if let Some(path) = given {
+        for path in options.properties_files() {
             settings.read_file(path, Origin::PropertiesFile(path.to_owned()))?;
         }
-        let mut settings = Self::given(&settings, options);
+        let mut settings = settings.with_conf(options);
         settings.0.retain(|key, setting| {
             if !key.starts_with("spark.") {
                 warn(format!(
@@ -96,21 +104,33 @@ impl Settings {
 
     /// The command line laid over `below`, with no file read.
     pub fn given(below: &Settings, options: &Options) -> Self {
-        let mut settings = below.clone();
+        below.clone().with_conf(options).with_flags(options, |_| true)
+    }
+
+    fn with_conf(mut self, options: &Options) -> Self {
         for (key, value) in &options.conf {
-            settings.set(key, value, Origin::Flag("conf"));
+            self.set(key, value, Origin::Flag("conf"));
         }
-        for flag in FLAGS.iter().filter(|flag| !flag.key.is_empty()) {
+        self
+    }
+
+    pub(crate) fn with_flags(mut self, options: &Options, applies: impl Fn(&Flag) -> bool) -> Self {
+        for flag in FLAGS.iter().filter(|flag| !flag.key.is_empty() && applies(flag)) {
             if let Some(value) = options.flag(flag.name) {
-                settings.set(flag.key, value, Origin::Flag(flag.name));
+                self.set(flag.key, value, Origin::Flag(flag.name));
             }
         }
-        settings
+        self
     }
 
     fn read_file(&mut self, path: &Path, origin: Origin) -> Result<()> {
-        let pairs = properties::parse(&read_text(path)?);
-        for (key, value) in pairs.with_context(|| format!("cannot read {}", path.display()))? {
+        let cannot_read = || format!("cannot read {}", path.display());
+        let bytes = fs::read(path).with_context(cannot_read)?;
+        let text = decode_text(&bytes, None);
+        for (key, value) in properties::parse(&text).with_context(cannot_read)? {
+            if value.contains(char::REPLACEMENT_CHARACTER) {
+                warn(format!("{key} in {origin} is garbled; save the file as UTF-8"));
+            }
             self.set(&key, value.trim_matches(is_padding), origin.clone());
         }
         Ok(())
@@ -161,8 +181,6 @@ pub(crate) fn is_padding(character: char) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
     use crate::CommandLine;
 

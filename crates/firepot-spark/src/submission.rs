@@ -3,7 +3,12 @@
 use anyhow::{Context, Result};
 use firepot_report::refuse;
 
-use crate::{App, DeployMode, Environment, Master, Origin, Resource, Runtime, Settings};
+use crate::{
+    App, DeployMode, Environment, Language, Location, Master, Origin, Resource, Runtime, Settings,
+};
+
+/// In the application's place, this says that the main class is on the class path already.
+pub(crate) const NO_PRIMARY: &str = "spark-internal";
 
 #[derive(Clone, Debug)]
 pub struct Submission {
@@ -14,16 +19,43 @@ pub struct Submission {
     pub settings: Settings,
     /// Those lists as the user gave them.
     pub file_lists: Settings,
+    /// A `--jars` that Spark's client must get as the user gave it, in place of `app.jars`.
+    pub(crate) jars_as_given: Option<String>,
     pub environment: Environment,
     pub runtime: Runtime,
     pub proxy_user: Option<String>,
 }
 
 impl Submission {
-    /// The reason to give if the user has asked for Spark's own client.
+    /// The reason to give if, on any cluster, this is for Spark's own client.
     pub fn asks_for_sparks_client(&self) -> anyhow::Result<Option<String>> {
         const KEY: &str = "spark.firepot.native";
-        Ok((self.settings.boolean(KEY)? == Some(false)).then(|| format!("{KEY} is false")))
+        // Spark's client takes these as settings, below all others.
+        let is_setting = |name: &&String| name.starts_with("spark.") || name.starts_with("HADOOP_");
+        Ok(if self.settings.boolean(KEY)? == Some(false) {
+            Some(format!("{KEY} is false"))
+        } else if self.is_r() {
+            Some("the application is in R".to_owned())
+        } else if self.jars_as_given.is_some() {
+            Some("it keeps the order of these jars".to_owned())
+        } else if !self.has_primary() {
+            Some(format!("the application is {NO_PRIMARY}"))
+        } else if self.app.language == Language::Jvm && self.app.main_class.is_none() {
+            Some("only Spark can find the main class".to_owned())
+        } else {
+            let properties = self.environment.system_properties();
+            properties.keys().find(is_setting).map(|name| format!("its JVM is given -D{name}"))
+        })
+    }
+
+    /// Spark's own client starts an R script, which to firepot is a jar with no main class.
+    pub(crate) fn is_r(&self) -> bool {
+        let name = self.app.primary.file_name();
+        self.app.primary.alias.is_none() && (name.ends_with(".R") || name.ends_with(".r"))
+    }
+
+    pub(crate) fn has_primary(&self) -> bool {
+        !matches!(&self.app.primary.location, Location::Node(path) if path == NO_PRIMARY)
     }
 
     /// Checks the settings and moves their lists of files into `app`.
@@ -65,6 +97,7 @@ impl Submission {
             app,
             settings,
             file_lists,
+            jars_as_given: None,
             environment,
             runtime,
             proxy_user: None,
@@ -96,7 +129,7 @@ impl Settings {
     }
 }
 
-fn check_resources(settings: &Settings) -> Result<()> {
+pub(crate) fn check_resources(settings: &Settings) -> Result<()> {
     for key in ["spark.driver.memory", "spark.executor.memory"] {
         if settings.mebibytes(key)? == Some(0) {
             refuse!("{key} is under 1 MiB"; "use a size such as 2g");

@@ -1,7 +1,8 @@
 //! A submission in spark-submit's own terms, for Spark's client or for a person to paste.
 
 use crate::settings::is_padding;
-use crate::{FLAGS, Resource, Setting, Submission, properties};
+use crate::submission::NO_PRIMARY;
+use crate::{Flag, Master, Resource, Setting, Submission, properties};
 
 pub struct SubmitLine<'a> {
     submission: &'a Submission,
@@ -41,9 +42,8 @@ impl<'a> SubmitLine<'a> {
     /// Lines for `spark-defaults.conf`; [`Self::application`] is the rest of the command.
     pub fn defaults(&self) -> String {
         let lists = self.lists();
-        let lists = lists.iter().filter_map(|(name, value)| {
-            Some((FLAGS.iter().find(|flag| flag.name == *name)?.key, value.as_str()))
-        });
+        let lists =
+            lists.iter().filter_map(|(name, value)| Some((Flag::named(name)?.key, value.as_str())));
         properties::write(self.settings.iter().copied().chain(lists))
     }
 
@@ -54,7 +54,8 @@ impl<'a> SubmitLine<'a> {
         for (option, value) in [("--proxy-user", proxy_user), ("--class", &app.main_class)] {
             words.extend(value.iter().flat_map(|value| [option.to_owned(), value.clone()]));
         }
-        words.push(self.shell.map_or_else(|| app.primary.to_string(), String::from));
+        let program = self.shell.or((!self.submission.has_primary()).then_some(NO_PRIMARY));
+        words.push(program.map_or_else(|| app.primary.to_string(), String::from));
         words.extend(app.args.iter().cloned());
         words
     }
@@ -72,6 +73,12 @@ impl<'a> SubmitLine<'a> {
         words.extend(
             self.lists().into_iter().flat_map(|(name, value)| [format!("--{name}"), value]),
         );
+        // Spark overwrites this property with whether the option is there.
+        if self.submission.master == Master::Standalone
+            && self.submission.settings.boolean("spark.driver.supervise").ok() == Some(Some(true))
+        {
+            words.push("--supervise".to_owned());
+        }
         words.extend(self.application());
         words
     }
@@ -86,7 +93,9 @@ impl<'a> SubmitLine<'a> {
             ("archives", &archives),
         ];
         let given = lists.into_iter().filter(|(_, list)| !list.is_empty());
-        given.map(|(name, list)| (name, Resource::join(list))).collect()
+        let jars = self.submission.jars_as_given.clone().filter(|jars| !jars.is_empty());
+        let joined = given.map(|(name, list)| (name, Resource::join(list)));
+        jars.map(|jars| ("jars", jars)).into_iter().chain(joined).collect()
     }
 }
 

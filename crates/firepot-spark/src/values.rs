@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use firepot_report::refuse;
 
 use crate::Settings;
@@ -95,9 +95,18 @@ impl Settings {
 
     /// The driver's JVM options: the administrator's defaults, then the user's.
     pub fn driver_java_options(&self) -> Result<Vec<String>> {
+        self.java_options_split_by(|text| Ok(split_words(text)))
+    }
+
+    /// The same for a driver on this machine, whose options Spark splits in another way.
+    pub fn java_options_split_by(
+        &self,
+        split: fn(&str) -> Result<Vec<String>>,
+    ) -> Result<Vec<String>> {
         let mut options = Vec::new();
         for key in ["spark.driver.defaultJavaOptions", "spark.driver.extraJavaOptions"] {
-            options.extend(split_words(self.get(key).unwrap_or_default()));
+            let words = split(self.get(key).unwrap_or_default());
+            options.extend(words.with_context(|| format!("cannot read {key}"))?);
             if options.iter().any(|option| option.starts_with("-Xmx")) {
                 refuse!("{key} sets the heap size with -Xmx"; "use --driver-memory or spark.driver.memory");
             }

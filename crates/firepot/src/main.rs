@@ -7,17 +7,15 @@ mod tables;
 mod terminal;
 
 use std::env;
-use std::path::Path;
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result};
 use clap::Parser;
+use firepot_pipeline::Firepot;
 use firepot_report::interrupt;
 
 use crate::arguments::Arguments;
-
-/// Linked under one of these names, firepot is `firepot submit`.
-const SPARK_SUBMIT_NAMES: [&str; 3] = ["spark-submit", "spark2-submit", "spark3-submit"];
 
 fn main() -> ExitCode {
     firepot_report::install(terminal::Terminal::default());
@@ -29,22 +27,29 @@ fn main() -> ExitCode {
 }
 
 fn dispatch(wants_json: &mut bool) -> Result<u8> {
-    let words = env::args_os().map(|word| {
-        word.into_string().map_err(|word| anyhow!("the argument {word:?} is not UTF-8"))
-    });
-    let words = words.collect::<Result<Vec<String>>>()?;
+    let words: Vec<OsString> = env::args_os().collect();
     // `submit` has spark-submit's grammar, in which even `--` and `--help` mean something else.
     match &words[..] {
-        [program, rest @ ..]
-            if SPARK_SUBMIT_NAMES.iter().any(|name| Path::new(program).ends_with(name)) =>
-        {
-            commands::submit(rest)
-        }
-        [_, command, rest @ ..] if command == "submit" => commands::submit(rest),
+        [_, rest @ ..] if Firepot::spark_submit_link().is_some() => submit(rest),
+        [_, command, rest @ ..] if command == "submit" => submit(rest),
         _ => {
-            let arguments = Arguments::parse_from(words);
+            let arguments = Arguments::parse_from(as_text(&words)?);
             *wants_json = arguments.json;
             commands::execute(arguments)
         }
     }
+}
+
+/// Stock spark-submit needs neither UTF-8 nor a cache.
+fn submit(words: &[OsString]) -> Result<u8> {
+    match Firepot::new().and_then(|_| as_text(words)) {
+        Ok(words) => commands::submit(&words),
+        Err(fault) => Err(Firepot::submit_as_stock(words, &fault)),
+    }
+}
+
+fn as_text(words: &[OsString]) -> Result<Vec<String>> {
+    // The argument itself may be a secret.
+    let text = |word: &OsString| word.to_str().map(String::from);
+    words.iter().map(text).collect::<Option<_>>().context("an argument is not UTF-8")
 }

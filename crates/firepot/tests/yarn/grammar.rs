@@ -1,1 +1,0 @@
-//! spark-submit's command line and files, against its own parser.
