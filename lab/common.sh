@@ -61,6 +61,7 @@ make_namespace() { # NAME IP_COMMANDS...
 use_lab_names() { # STATE
   mount --bind "$1/hosts" /etc/hosts
   mount --bind "$1/resolv.conf" /etc/resolv.conf
+  [[ ! -e $1/krb5.conf ]] || mount --bind "$1/krb5.conf" /etc/krb5.conf
 }
 
 process_start_time() {
