@@ -10,7 +10,7 @@ use hdfs_native::file::FileWriter;
 use hdfs_native::{Client, HdfsError, WriteOptions};
 use tokio::time::sleep;
 
-use crate::hdfs::wait;
+use crate::name_service::wait;
 
 const CHUNK: u64 = 256 << 10;
 /// After this many, the library's own patience takes over.

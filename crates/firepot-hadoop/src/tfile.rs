@@ -3,9 +3,10 @@
 //! A file is a run of blocks, then an index of its metadata blocks, then that index's offset. One
 //! metadata block lists the data blocks, which hold keys and values.
 
-use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
-use flate2::read::ZlibDecoder;
+use crate::binary::{invalid, read_array, read_bytes};
+use crate::codec::decompress;
 
 const MAGIC: [u8; 16] = 0xd111_d368_91b5_d7b6_39df_4140_92ba_e150_u128.to_be_bytes();
 /// The index's offset, a version, and the magic number.
@@ -83,12 +84,7 @@ impl Block {
 
     fn open<'a>(&self, file: &'a mut (impl Read + Seek)) -> io::Result<Box<dyn Read + 'a>> {
         file.seek(SeekFrom::Start(self.offset))?;
-        let stored = BufReader::with_capacity(256 << 10, file.take(self.stored_size));
-        match &self.compression[..] {
-            b"none" => Ok(Box::new(stored)),
-            b"gz" => Ok(Box::new(BufReader::new(ZlibDecoder::new(stored)))),
-            other => Err(invalid(&format!("it is compressed with {}", other.escape_ascii()))),
-        }
+        decompress(&self.compression, file.take(self.stored_size))
     }
 }
 
@@ -137,19 +133,7 @@ fn read_text(source: &mut impl Read) -> io::Result<Vec<u8>> {
     if length > LONGEST_KEY {
         return Err(invalid("it holds an overlong key"));
     }
-    let mut text = vec![0; length as usize];
-    source.read_exact(&mut text)?;
-    Ok(text)
-}
-
-fn read_array<const N: usize>(source: &mut impl Read) -> io::Result<[u8; N]> {
-    let mut bytes = [0; N];
-    source.read_exact(&mut bytes)?;
-    Ok(bytes)
-}
-
-fn invalid(reason: &str) -> io::Error {
-    io::Error::new(ErrorKind::InvalidData, reason)
+    read_bytes(source, length)
 }
 
 #[cfg(test)]
@@ -157,7 +141,6 @@ mod tests {
     use std::io::Cursor;
 
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -177,7 +160,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn damaged_files_never_panic(body in prop::collection::vec(any::<u8>(), 0..200), offset in 0..200u64) {

@@ -9,7 +9,7 @@ use firepot_content::{Blob, ZipBuilder, list_folder};
 use firepot_hadoop::HadoopConf;
 use firepot_spark::{Environment, Settings, Url, properties};
 
-use crate::links::{Placed, Role};
+use crate::links::Placed;
 
 pub(crate) const LINK: &str = "__spark_conf__";
 pub(crate) const FILE_NAME: &str = "__spark_conf__.zip";
@@ -72,7 +72,7 @@ fn configuration_files(environment: &Environment) -> BTreeMap<String, PathBuf> {
 
 fn resources_for_executors(placed: &[Placed], archive: &Url) -> String {
     let shared: Vec<&Placed> =
-        placed.iter().filter(|placed| placed.link.role != Role::DriverScript).collect();
+        placed.iter().filter(|placed| placed.link.role.reaches_executors()).collect();
     let column = |value: &dyn Fn(&Placed) -> String| {
         shared.iter().map(|placed| value(placed)).collect::<Vec<_>>().join(",")
     };

@@ -9,7 +9,7 @@ use firepot_spark::{Language, Location, Resource, Settings, Submission, Url};
 
 use crate::conf_archive::{HADOOP_FOLDER, LINK as CONF, RESOURCES_FILE, SETTINGS_FILE};
 use crate::delivery::{JARS_KEY, SparkFiles};
-use crate::links::{APP_JAR, Links, PYTHON_FILES, SPARK_LIBS};
+use crate::links::{APP_JAR, Links, PYTHON_FILES, Role, SPARK_LIBS};
 use crate::shell::{exact, with_placeholders};
 
 /// Linux allows one argument 128 KiB, and the NodeManager passes the whole line as one.
@@ -44,6 +44,9 @@ impl Container<'_> {
         }
         if !self.links.secondary_jars.is_empty() {
             settings.derive("spark.yarn.secondary.jars", self.links.secondary_jars.join(","));
+        }
+        if let Some(keytab) = self.links.links.iter().find(|link| link.role == Role::Keytab) {
+            settings.derive("spark.kerberos.keytab", &keytab.name);
         }
         if self.spark.archive.is_none() {
             let on_nodes =

@@ -10,10 +10,7 @@ use crate::container::Container;
 use crate::links::Placed;
 use crate::protocol::*;
 
-/// Hadoop's `Credentials` with no token and no key.
-const NO_TOKENS: &[u8] = b"HDTS\0\0\0";
-
-/// Everything but the files, which [`local_resource`] describes once they are in place.
+/// Everything but the tokens, and the files, which [`local_resource`] describes once they are in place.
 pub(crate) fn submission_context(
     container: &Container,
     application: &NewApplication,
@@ -55,7 +52,7 @@ pub(crate) fn submission_context(
         master_requests: labelled.into_iter().collect(),
         master: LaunchContext {
             resources: Vec::new(),
-            tokens: NO_TOKENS.to_vec(),
+            tokens: Vec::new(),
             environment: container
                 .environment()?
                 .into_iter()

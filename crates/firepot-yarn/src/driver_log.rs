@@ -56,7 +56,7 @@ pub(crate) struct DriverLog<'a> {
     container: ContainerId,
     file: &'static str,
     cursor: Cursor,
-    node: Option<NodeLog>,
+    node: Option<NodeLog<'a>>,
     node_failed_at: Option<Instant>,
 }
 

@@ -1,16 +1,14 @@
 //! What only Spark's own client can do. Where firepot is not sure to send the same, it steps back.
 
 use anyhow::Result;
-use firepot_hadoop::{HadoopConf, is_supported};
+use firepot_hadoop::HadoopConf;
 use firepot_spark::{Submission, Url};
 
 use crate::delivery::SparkFiles;
-use crate::sources;
+use crate::{sources, tokens};
 
-const KEYS_FOR_A_JVM: [&str; 6] = [
+const KEYS_FOR_A_JVM: [&str; 4] = [
     "spark.jars.ivySettings",
-    "spark.kerberos.keytab",
-    "spark.yarn.keytab",
     "spark.yarn.am.tokenConfRegex",
     "spark.yarn.driver.resource.",
     "spark.driver.resource.",
@@ -22,14 +20,13 @@ pub(crate) fn no_file_access(
     conf: &HadoopConf,
     staging: &Url,
 ) -> Option<String> {
-    if conf.uses_kerberos() || submission.environment.get("HADOOP_TOKEN_FILE_LOCATION").is_some() {
-        Some("the cluster needs Kerberos".to_owned())
-    } else if submission.proxy_user.is_some()
-        || submission.environment.get("HADOOP_PROXY_USER").is_some()
-    {
-        Some("there is a proxy user".to_owned())
+    let is_writable = |url: Url| matches!(url.scheme.as_str(), "file" | "hdfs");
+    if submission.proxy_user.as_deref().is_some_and(|user| Some(user) != conf.proxy_user()) {
+        Some("there are both a keytab and a proxy user".to_owned())
+    } else if !conf.behind_mounts(staging).is_some_and(is_writable) {
+        Some(format!("staging is on {}:", staging.scheme))
     } else {
-        (!is_supported(staging)).then(|| format!("staging is on {}:", staging.scheme))
+        conf.login_needs_jvm()
     }
 }
 
@@ -56,6 +53,10 @@ pub(crate) fn needs_jvm(
         return Ok(Some(format!("{key} is set")));
     } else if environment.get("_SPARK_LAUNCHER_PORT").is_some() {
         return Ok(Some("a SparkLauncher is listening".to_owned()));
+    } else if conf.keytab_is_on_nodes() {
+        return Ok(Some("the keytab is on the nodes".to_owned()));
+    } else if let Some(reason) = tokens::needs_jvm(submission, conf)? {
+        return Ok(Some(reason));
     }
     sources::needs_jvm(submission, conf, staging, spark)
 }

@@ -30,8 +30,11 @@ mod node_log;
 mod protocol;
 mod resource_manager;
 mod runs;
+mod session;
 mod shell;
 mod sources;
 mod submit;
+mod tokens;
+mod web;
 
 pub use manager::Yarn;

@@ -1,10 +1,12 @@
 //! The entries of a container's working folder, and where each comes from.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use anyhow::Result;
+use firepot_content::unique_name;
 use firepot_report::{refuse, warn};
-use firepot_spark::{App, Language, Location, Resource, Url};
+use firepot_spark::{App, Language, Location, Resource, Url, safe_file_name};
 
 use crate::delivery::SparkFiles;
 
@@ -21,6 +23,18 @@ pub(crate) enum Role {
     DriverScript,
     /// May hold secrets, so it goes to staging and never to the store.
     RunFile,
+    /// Staged like a run file, and only for the driver.
+    Keytab,
+}
+
+impl Role {
+    pub fn may_be_stored(self) -> bool {
+        !matches!(self, Self::RunFile | Self::Keytab)
+    }
+
+    pub fn reaches_executors(self) -> bool {
+        !matches!(self, Self::DriverScript | Self::Keytab)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -85,6 +99,14 @@ impl Links {
             links.add(file, folder + &file.link_name(), Role::Code, false)?;
         }
         Ok(links)
+    }
+
+    /// Under a name of its own, since the same file may be among `--files`.
+    pub fn add_keytab(&mut self, path: &Path) {
+        let file_name = safe_file_name(&path.file_name().unwrap_or_default().to_string_lossy());
+        let (name, source) =
+            (format!("{file_name}-{}", unique_name()), Location::Client(path.into()));
+        self.links.push(Link { name, source, role: Role::Keytab, is_archive: false });
     }
 
     fn add(

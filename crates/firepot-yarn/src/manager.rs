@@ -1,98 +1,58 @@
 //! One YARN cluster, and the choice between submitting natively and through Spark's client.
 
-use std::sync::{Arc, OnceLock};
+use std::ops::Deref;
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use anyhow::Result;
 use firepot_content::{Cache, Piece, unique_name};
-use firepot_hadoop::{FileSystem, HadoopConf, open_file_system};
-use firepot_report::{note, refuse, warn};
+use firepot_hadoop::PROXY_VARIABLE;
+use firepot_report::{causes, note, refuse, warn};
 use firepot_spark::{
     ClusterManager, DeployMode, Environment, Language, Placement, Preview, Resource, Runs,
-    Settings, Shipment, Start, Started, Submission, Upload, Url,
+    Settings, Shipment, Start, Started, Submission, Upload,
 };
-use firepot_store::{Holder, Store, Survey, Untrusted};
+use firepot_store::{Holder, Survey, Untrusted};
 
 use crate::delivery::{SparkFiles, split_for_client_driver};
 use crate::grouping::group_libraries;
-use crate::hand_over::{is_same_file_system, needs_jvm, no_file_access};
+use crate::hand_over::{needs_jvm, no_file_access};
 use crate::links::APP_JAR;
-use crate::resource_manager::ResourceManager;
+use crate::session::Session;
 
 /// Kinds of lease holder. Where Spark's client submits, the id is not known beforehand.
 pub(crate) const BY_ID: &str = "yarn-application";
 pub(crate) const BY_TAG: &str = "yarn-tag";
 
 pub struct Yarn<'a> {
-    pub(crate) conf: HadoopConf,
-    pub(crate) manager: ResourceManager,
     pub(crate) cache: &'a Cache,
-    pub(crate) user: String,
-    /// The user's folder, which holds `.sparkStaging` and the default store.
-    home: Url,
-    store_root: Url,
-    keeps_staging: bool,
-    files: OnceLock<Arc<dyn FileSystem>>,
-    store: OnceLock<Store>,
+    own: Session,
+    /// Takes the place of `own` once a submission names a proxy user.
+    proxied: OnceLock<Session>,
+}
+
+impl Deref for Yarn<'_> {
+    type Target = Session;
+
+    fn deref(&self) -> &Session {
+        self.proxied.get().unwrap_or(&self.own)
+    }
 }
 
 impl<'a> Yarn<'a> {
     pub fn new(settings: &Settings, environment: &Environment, cache: &'a Cache) -> Result<Self> {
-        let folders = environment.hadoop_conf_folders();
-        if !folders.iter().any(|folder| folder.is_dir()) {
-            let problem =
-                folders.first().map_or("HADOOP_CONF_DIR is not set".to_owned(), |folder| {
-                    format!("{} is not a folder", folder.display())
-                });
-            refuse!("cannot find the YARN cluster: {problem}"; "set HADOOP_CONF_DIR to the folder with its core-site.xml and yarn-site.xml");
-        }
-        let mut conf = HadoopConf::for_spark(settings, environment)?;
-        conf.replication = settings.number("spark.yarn.submit.file.replication")?;
-        let user = conf.user()?;
-        let home = match settings.get("spark.yarn.stagingDir") {
-            Some(folder) => conf.resolve(folder)?.join(&user),
-            None => conf.home_folder()?,
-        };
-        Ok(Self {
-            manager: ResourceManager::new(&conf)?,
-            store_root: Store::named(settings, &conf)?.unwrap_or_else(|| home.join(".firepot")),
-            keeps_staging: settings.boolean("spark.yarn.preserve.staging.files")? == Some(true),
-            files: OnceLock::new(),
-            store: OnceLock::new(),
-            conf,
-            cache,
-            user,
-            home,
-        })
+        Ok(Self { cache, own: Session::new(settings, environment)?, proxied: OnceLock::new() })
     }
 
-    pub(crate) fn staging_files(&self) -> Result<&dyn FileSystem> {
-        Ok(self.shared_files()?.as_ref())
-    }
-
-    fn shared_files(&self) -> Result<&Arc<dyn FileSystem>> {
-        match self.files.get() {
-            Some(files) => Ok(files),
-            None => open_file_system(&self.home, &self.conf)
-                .map(|files| self.files.get_or_init(|| files)),
+    /// Becomes the submission's user, and says why firepot cannot work as them, if it cannot.
+    fn act_for(&self, submission: &Submission) -> Result<Option<String>> {
+        if let Some(user) = &submission.proxy_user {
+            let mut environment = submission.environment.clone();
+            environment.set(PROXY_VARIABLE, user);
+            let session = Session::new(&submission.settings, &environment)?;
+            self.proxied.get_or_init(|| session);
         }
-    }
-
-    pub(crate) fn files_at(&self, url: &Url) -> Result<Arc<dyn FileSystem>> {
-        if is_same_file_system(url, &self.home) {
-            self.shared_files().cloned()
-        } else {
-            open_file_system(url, &self.conf)
-        }
-    }
-
-    pub(crate) fn store(&self) -> Result<&Store> {
-        match self.store.get() {
-            Some(store) => Ok(store),
-            None => self
-                .files_at(&self.store_root)
-                .map(|files| self.store.get_or_init(|| Store::new(files, self.store_root.clone()))),
-        }
+        Ok(no_file_access(submission, &self.conf, &self.home))
     }
 
     /// `None`, with a warning, if the store is not to be trusted.
@@ -105,20 +65,6 @@ impl<'a> Yarn<'a> {
 
     pub(crate) fn holder(&self, kind: &str, id: &str) -> Holder {
         Holder { kind: kind.to_owned(), cluster: self.manager.address.clone(), id: id.to_owned() }
-    }
-
-    pub(crate) fn staging_folder(&self, id: &str) -> Url {
-        self.home.join(".sparkStaging").join(id)
-    }
-
-    pub(crate) fn delete_staging(&self, id: &str) {
-        let folder = self.staging_folder(id);
-        if !self.keeps_staging
-            && let Err(error) =
-                self.staging_files().and_then(|files| Ok(files.delete(&folder.path)?))
-        {
-            warn(format!("cannot delete {folder}: {error}"));
-        }
     }
 
     /// Sends the code to the store and leaves the rest to Spark's client, as far as it can.
@@ -161,12 +107,13 @@ fn deliver_all(
 impl ClusterManager for Yarn<'_> {
     fn preview(&self, submission: &Submission) -> Result<Preview> {
         let mut spark = SparkFiles::of(submission)?;
-        let reason = no_file_access(submission, &self.conf, &self.home);
+        let reason = self.act_for(submission)?;
         if let Some(reason) = reason.or(needs_jvm(submission, &self.conf, &self.home, &mut spark)?)
         {
             note(format!("Spark's own client would submit this, since {reason}"));
             return Ok(Preview::default());
         }
+        self.check_access()?;
         let mut preview = self.plan(&mut submission.clone(), spark)?.preview();
         if submission.deploy_mode == DeployMode::Client {
             // The driver is here: it serves the application itself, and Spark stages py-files.
@@ -191,9 +138,13 @@ impl ClusterManager for Yarn<'_> {
     }
 
     fn publish(&self, submission: &mut Submission) -> Result<Shipment> {
-        if let Some(reason) = no_file_access(submission, &self.conf, &self.home) {
+        if let Some(reason) = self.act_for(submission)? {
             refuse!("firepot cannot write to this cluster's store, since {reason}"; "use `firepot build -o DIR` and stock spark-submit");
         }
+        // Also asks whether this user may act for the proxy user.
+        self.conf
+            .proxy_user()
+            .map_or_else(|| self.check_access(), |_| self.list(Some("firepot")).map(drop))?;
         let (store, holder) = (self.store()?, Holder::published(submission.name()));
         deliver_all(submission, |resources| store.deliver(resources, &holder, self.cache))
     }
@@ -202,19 +153,32 @@ impl ClusterManager for Yarn<'_> {
         let began = Instant::now();
         let on_client =
             |(start, shipment)| Started { start, shipment, shipping_time: began.elapsed() };
-        if let Some(reason) = no_file_access(submission, &self.conf, &self.home) {
+        let without_store = || on_client((Start::OnClient { tag: None }, Shipment::default()));
+        if let Some(reason) = self.act_for(submission)? {
             note(format!("handing over to Spark's own client, since {reason}"));
-            return Ok(on_client((Start::OnClient { tag: None }, Shipment::default())));
+            return Ok(without_store());
         }
         if submission.deploy_mode == DeployMode::Cluster {
             let mut spark = SparkFiles::of(submission)?;
             let Some(reason) = needs_jvm(submission, &self.conf, &self.home, &mut spark)? else {
+                self.check_access()?;
                 let (id, shipment, shipping_time) = self.submit(submission, spark)?;
                 return Ok(Started { start: Start::Accepted(id), shipment, shipping_time });
             };
             note(format!("handing over to Spark's own client, since {reason}"));
         }
-        self.ship_for_client(submission).map(on_client)
+        let as_given = submission.clone();
+        match self.ship_for_client(submission) {
+            // The way out where Java's Kerberos works and the system's does not.
+            Err(error)
+                if self.conf.uses_kerberos() && as_given.asks_for_sparks_client()?.is_some() =>
+            {
+                warn(format!("going on without the store: {}", causes(&error).join(": ")));
+                *submission = as_given;
+                Ok(without_store())
+            }
+            shipped => shipped.map(on_client),
+        }
     }
 
     fn runs(&self) -> Option<&dyn Runs> {

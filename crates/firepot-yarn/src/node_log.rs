@@ -3,17 +3,18 @@
 use std::io::{BufRead, BufReader, Write};
 
 use anyhow::{Context, Result, ensure};
-use firepot_fetch::{Client, Url, cluster_client};
+use firepot_fetch::Url;
 use serde::Deserialize;
 
 use crate::Yarn;
 use crate::driver_log::Cursor;
 use crate::protocol::ContainerId;
+use crate::web::Web;
 
 const USUAL_TAIL: u64 = 32 << 10;
 
-pub(crate) struct NodeLog {
-    client: Client,
+pub(crate) struct NodeLog<'a> {
+    client: Web<'a>,
     url: Url,
 }
 
@@ -44,24 +45,17 @@ struct Attempt {
     node_http_address: String,
 }
 
-impl NodeLog {
+impl<'a> NodeLog<'a> {
     /// `None` if the ResourceManager does not know the container's node.
-    pub fn find(yarn: &Yarn, container: &ContainerId, file: &str) -> Result<Option<Self>> {
+    pub fn find(yarn: &'a Yarn, container: &ContainerId, file: &str) -> Result<Option<Self>> {
         let web = yarn.manager.web_url();
-        let client = cluster_client(web.starts_with("https"))?;
-        let as_user = |url: String| Url::parse_with_params(&url, [("user.name", &yarn.user)]);
+        let client = Web::new(&yarn.conf, web.starts_with("https"))?;
         let mut node = yarn.manager.node_url(container);
         if node.is_none() {
-            let page = as_user(format!(
-                "{web}/ws/v1/cluster/apps/{}/appattempts",
-                container.attempt.application
-            ))?;
-            let page: AttemptsPage = client
-                .get(page)
-                .header("accept", "application/json")
-                .send()?
-                .error_for_status()?
-                .json()?;
+            let application = &container.attempt.application;
+            let page = format!("{web}/ws/v1/cluster/apps/{application}/appattempts").parse()?;
+            let page: AttemptsPage =
+                client.get(page, "application/json")?.error_for_status()?.json()?;
             let attempts = match page.app_attempts.app_attempt {
                 OneOrMany::Many(attempts) => attempts,
                 OneOrMany::One(attempt) => vec![attempt],
@@ -76,7 +70,7 @@ impl NodeLog {
         let Some(node) = node else { return Ok(None) };
         Ok(Some(Self {
             client,
-            url: as_user(format!("{node}/ws/v1/node/containers/{container}/logs/{file}"))?,
+            url: format!("{node}/ws/v1/node/containers/{container}/logs/{file}").parse()?,
         }))
     }
 
@@ -87,7 +81,7 @@ impl NodeLog {
         loop {
             let mut url = self.url.clone();
             url.query_pairs_mut().append_pair("size", &format!("-{tail}"));
-            let response = self.client.get(url).send()?;
+            let response = self.client.get(url, "*/*")?;
             ensure!(
                 ![401, 403].contains(&response.status().as_u16()),
                 "the node answered {}",

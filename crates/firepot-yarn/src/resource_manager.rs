@@ -4,12 +4,17 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use firepot_hadoop::{HadoopConf, RpcClient, RpcError};
-use firepot_report::Hint;
+use firepot_hadoop::{HadoopConf, LOGIN_FIX, RpcClient, RpcError, RpcService};
+use firepot_report::{Hint, refuse};
 
 use crate::protocol::*;
 
-const PROTOCOL: &str = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB";
+const SERVICE: RpcService = RpcService {
+    name: "ResourceManager",
+    protocol: "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB",
+    token_kind: "RM_DELEGATION_TOKEN",
+    principal_key: "yarn.resourcemanager.principal",
+};
 
 pub(crate) struct ResourceManager {
     rpc: RpcClient,
@@ -20,22 +25,7 @@ pub(crate) struct ResourceManager {
 
 impl ResourceManager {
     pub fn new(conf: &HadoopConf) -> Result<Self> {
-        let ids = conf.list("yarn.resourcemanager.ha.rm-ids");
-        let suffixes: Vec<String> =
-            match conf.is_true("yarn.resourcemanager.ha.enabled") && !ids.is_empty() {
-                true => ids.iter().map(|id| format!(".{id}")).collect(),
-                false => vec![String::new()],
-            };
-        let addresses = |key: &str, port: u16| -> Vec<String> {
-            let address = |suffix: &String| {
-                let setting = |key: &str| conf.get(&format!("yarn.resourcemanager.{key}{suffix}"));
-                let host = setting(key)
-                    .or_else(|| setting("hostname"))
-                    .unwrap_or_else(|| "0.0.0.0".to_owned());
-                if host.contains(':') { host } else { format!("{host}:{port}") }
-            };
-            suffixes.iter().map(address).collect()
-        };
+        let addresses = |key, port| addresses(conf, key, port);
         let (scheme, web) = match conf.get_or("yarn.http.policy", "HTTP_ONLY").as_str() {
             "HTTPS_ONLY" => ("https", addresses("webapp.https.address", 8090)),
             _ => ("http", addresses("webapp.address", 8088)),
@@ -44,7 +34,7 @@ impl ResourceManager {
         let web_urls = web.iter().map(|address| format!("{scheme}://{address}")).collect();
         Ok(Self {
             address: addresses.join(","),
-            rpc: RpcClient::new(PROTOCOL, addresses, conf)?,
+            rpc: RpcClient::new(SERVICE, addresses, conf)?,
             web_urls,
         })
     }
@@ -59,9 +49,14 @@ impl ResourceManager {
 
     /// Returns once the application is accepted, or has failed for want of a queue or a right.
     pub fn submit(&self, context: SubmissionContext) -> Result<Report, RpcError> {
-        let id = context.id.clone();
-        self.rpc.call::<Empty>("submitApplication", &SubmitRequest { context })?;
-        repeat(|| Ok(Some(self.report(&id)?).filter(|report| report.state >= state::ACCEPTED)))
+        let request = SubmitRequest { context };
+        let send = || self.rpc.call::<Empty>("submitApplication", &request);
+        send()?;
+        repeat(|| match self.report(&request.context.id) {
+            // The ResourceManager that took it failed before it had saved it.
+            Err(error) if is_unknown_application(&error) => send().map(|_| None),
+            report => Ok(Some(report?).filter(|report| report.state >= state::ACCEPTED)),
+        })
     }
 
     pub fn report(&self, id: &ApplicationId) -> Result<Report, RpcError> {
@@ -103,6 +98,33 @@ impl ResourceManager {
     }
 }
 
+/// One for each ResourceManager.
+fn addresses(conf: &HadoopConf, key: &str, port: u16) -> Vec<String> {
+    let ids = conf.list("yarn.resourcemanager.ha.rm-ids");
+    let suffixes: Vec<String> =
+        match conf.is_true("yarn.resourcemanager.ha.enabled") && !ids.is_empty() {
+            true => ids.iter().map(|id| format!(".{id}")).collect(),
+            false => vec![String::new()],
+        };
+    let address = |suffix: &String| {
+        let setting = |key: &str| conf.get(&format!("yarn.resourcemanager.{key}{suffix}"));
+        let host =
+            setting(key).or_else(|| setting("hostname")).unwrap_or_else(|| "0.0.0.0".to_owned());
+        if host.contains(':') { host } else { format!("{host}:{port}") }
+    };
+    suffixes.iter().map(address).collect()
+}
+
+/// The principal that keeps a job's tokens alive. A NameNode notes only its user name, so the
+/// first ResourceManager's stands for all.
+pub(crate) fn renewer(conf: &HadoopConf) -> Result<String> {
+    let Some(principal) = conf.get(SERVICE.principal_key) else {
+        refuse!("the cluster needs Kerberos, but {} is not set", SERVICE.principal_key; "copy the cluster's yarn-site.xml to HADOOP_CONF_DIR");
+    };
+    let address = addresses(conf, "address", 8032).remove(0).to_lowercase();
+    Ok(principal.replace("_HOST", address.split(':').next().unwrap_or_default()))
+}
+
 /// Asks until there is an answer: at once, as it usually takes a millisecond, then ever slower.
 fn repeat<T>(ask: impl Fn() -> Result<Option<T>, RpcError>) -> Result<T, RpcError> {
     let mut pause = Duration::from_micros(500);
@@ -125,6 +147,13 @@ pub(crate) fn explain(error: RpcError) -> anyhow::Error {
         RpcError::Unreachable { .. } => anyhow::Error::new(error)
             .context("the ResourceManager does not answer")
             .hint("check that YARN is up, and yarn.resourcemanager.hostname in HADOOP_CONF_DIR's yarn-site.xml"),
+        RpcError::NoLogin { .. } => error.hint(format!(
+            "{LOGIN_FIX}; if you have, check {} and hadoop.rpc.protection",
+            SERVICE.principal_key
+        )),
+        RpcError::Refused { class, .. } if class.ends_with(".AuthorizationException") => {
+            error.hint("the cluster's hadoop.proxyuser.* settings and hadoop-policy.xml say who may")
+        }
         _ if is_unknown_application(&error) => error.hint("`firepot list` shows the runs that this cluster remembers"),
         RpcError::Refused { class, .. } if class.ends_with("InvalidResourceRequestException") => {
             error.hint("ask for less with --driver-memory or --driver-cores, or use another --queue")

@@ -48,11 +48,11 @@ impl Yarn<'_> {
         ApplicationId::parse(id)
     }
 
-    fn check_access(&self) -> Result<()> {
-        if self.conf.uses_kerberos() {
-            refuse!("firepot cannot yet log in to a cluster with Kerberos"; "use `yarn application` and `yarn logs`");
+    pub(crate) fn check_access(&self) -> Result<()> {
+        if let Some(reason) = self.conf.login_needs_jvm() {
+            refuse!("firepot cannot log in to this cluster, since {reason}"; "use `yarn application` and `yarn logs`");
         }
-        Ok(())
+        self.conf.log_in()
     }
 
     /// When a lease's application ended; `None` while it runs, or if this cluster cannot say.

@@ -10,7 +10,7 @@ use firepot_report::{Hint, interrupt, transfer};
 use firepot_spark::{
     Location, Placement, Preview, Resource, Shipment, Submission, Upload, Url, safe_file_name,
 };
-use firepot_store::{STORED_TIME, Survey};
+use firepot_store::Survey;
 
 use crate::container::Container;
 use crate::context::{local_resource, submission_context};
@@ -43,12 +43,13 @@ impl Yarn<'_> {
         group_libraries(&mut submission.app)?;
         self.gather(submission, &mut spark)?;
         let (files, app) = (self.staging_files()?, &mut submission.app);
-        let links = Links::of(app, &spark)?;
+        let mut links = Links::of(app, &spark)?;
+        self.conf.keytab().into_iter().for_each(|keytab| links.add_keytab(keytab));
         let in_place = in_place::look_up(&links.links, files, &self.conf)?;
         let source = |(link, placed): &(&Link, Option<Placed>)| {
             anyhow::Ok(
                 match (placed, Resource::from(link.source.clone()).blob()?.map(with_plain_name)) {
-                    (_, Some(blob)) if link.role == Role::RunFile => Source::Staged(blob),
+                    (_, Some(blob)) if !link.role.may_be_stored() => Source::Staged(blob),
                     (_, Some(blob)) => Source::Stored(self.cache.piece(blob)?),
                     (placed, None) => {
                         Source::InPlace(placed.clone().expect("what is not here was looked up"))
@@ -77,6 +78,7 @@ impl Yarn<'_> {
         spark: SparkFiles,
     ) -> Result<(String, Shipment, Duration)> {
         let started = Instant::now();
+        self.add_store_to_accessed(&mut submission.settings)?;
         let (plan, application) =
             both(|| self.plan(submission, spark), || self.manager.new_application());
         let (application, plan) = (application.map_err(explain)?, plan?);
@@ -117,6 +119,12 @@ impl Yarn<'_> {
         };
         let mut context = submission_context(&container, application)?;
 
+        let provide = || match &plan.survey {
+            Some(survey) => self.store()?.provide(survey, &self.holder(crate::manager::BY_ID, &id)),
+            None => Ok(Shipment::default()),
+        };
+        // An object store gives a piece its time only when the piece arrives.
+        let provided = (!self.store()?.has_fixed_times()).then(provide).transpose()?;
         // Times are set rather than read back, so that the archive that lists them need not wait.
         let now = unix_time() * 1000;
         let (mut placed, mut staged) = (Vec::new(), Vec::new());
@@ -130,9 +138,11 @@ impl Yarn<'_> {
             };
             placed.push(match source {
                 Source::InPlace(placed) => placed.clone(),
-                Source::Stored(piece) => {
-                    private(self.store()?.url(piece), piece.blob.size, STORED_TIME)
-                }
+                Source::Stored(piece) => private(
+                    self.store()?.url(piece),
+                    piece.blob.size,
+                    self.store()?.modified(piece),
+                ),
                 Source::Staged(blob) => {
                     let url = staging.join(&format!("{index}-{}", blob.name));
                     staged.push((url.clone(), blob.clone()));
@@ -140,13 +150,15 @@ impl Yarn<'_> {
                 }
             });
         }
+        placed.iter_mut().for_each(|placed| self.resolve_mounts(placed));
         let url = staging.join(conf_archive::FILE_NAME);
+        let real_url = self.conf.behind_mounts(&url).unwrap_or_else(|| url.clone());
         let archive = conf_archive::build(
             &container.settings(),
             &submission.environment,
             &self.conf,
             &placed,
-            &url,
+            &real_url,
         )?;
         let link = Link {
             name: conf_archive::LINK.into(),
@@ -156,22 +168,31 @@ impl Yarn<'_> {
         };
         placed.push(Placed {
             link,
-            url: url.clone(),
+            url: real_url,
             size: archive.size,
             modified: now,
             is_public: false,
         });
         staged.push((url, archive));
 
-        let provide = || match &plan.survey {
-            Some(survey) => self.store()?.provide(survey, &self.holder(crate::manager::BY_ID, &id)),
-            None => Ok(Shipment::default()),
-        };
-        let (sent, shipment) = both(|| self.stage(&staging, &staged, now), provide);
+        let ((sent, tokens), shipment) = both(
+            || both(|| self.stage(&staging, &staged, now), || self.tokens(&submission.settings)),
+            || provided.map_or_else(provide, Ok),
+        );
         let mut shipment = sent.and(shipment)?;
         staged.iter().for_each(|(_, blob)| shipment.count_sent(blob.size));
+        context.master.tokens = tokens?.to_bytes();
         context.master.resources = placed.iter().map(local_resource).collect();
         Ok((context, shipment))
+    }
+
+    /// A node may have no mount table. Nor is it known who may pass the folders above a mount.
+    fn resolve_mounts(&self, placed: &mut Placed) {
+        if placed.url.scheme == "viewfs"
+            && let Some(url) = self.conf.behind_mounts(&placed.url)
+        {
+            (placed.url, placed.is_public) = (url, false);
+        }
     }
 
     fn stage(&self, staging: &Url, staged: &[(Url, Blob)], modified: u64) -> Result<()> {

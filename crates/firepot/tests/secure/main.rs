@@ -2,3 +2,12 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+
+mod differential;
+mod failover;
+mod hand_over;
+mod logins;
+mod logs;
+mod realm;
+mod viewfs;
+mod without_kerberos;
