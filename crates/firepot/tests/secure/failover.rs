@@ -1,6 +1,11 @@
 //! The active server is killed, and its standby takes over only once firepot has noticed.
 
+use std::fs;
+
+use rustix::process::Signal;
+
 use crate::common::user::{User, eventually};
+use crate::realm::state;
 
 fn while_submitting_and_following(daemon: &str, server: &str) {
     let user = User::with_ticket("alice");
@@ -33,21 +38,24 @@ fn of_the_name_node() {
 fn of_the_name_node_in_the_middle_of_an_upload() {
     let user = User::with_ticket("alice");
     let store = format!("{}.store", user.scratch.path().display());
+    user.shell("head -c 20M /dev/urandom >noise; jar c0f big.jar noise").ok();
+    let named = format!("spark.firepot.store=hdfs://lab{store}");
+    // The NameNode is needed again for each block.
+    let small_blocks = "spark.hadoop.dfs.blocksize=1m";
     let mut run =
-        user.start_waiting(&["--conf", &format!("spark.firepot.store=hdfs://lab{store}")]);
-    let log = |name| std::fs::read_to_string(crate::realm::state().join("log").join(name)).unwrap();
-    // Spark's archive has several blocks, so after its first the NameNode is needed again.
-    let uploading = regex::Regex::new(&format!("allocate blk_.*{store}/v1/uploads/(.*)")).unwrap();
-    eventually("an upload is under way", || {
-        let logs = log("nn1.log") + &log("nn2.log");
-        let is_open = |name: &str| !logs.contains(&format!("{name} is closed"));
-        let names: Vec<_> =
-            uploading.captures_iter(&logs).map(|found| found[1].to_owned()).collect();
-        names
-            .iter()
-            .any(|name| is_open(name) && names.iter().filter(|other| *other == name).count() > 1)
-    });
+        user.start_waiting(&["--jars", "big.jar", "--conf", &named, "--conf", small_blocks]);
+    let count = |event: &str| {
+        let logs = ["nn1", "nn2"]
+            .map(|name| fs::read_to_string(state().join(format!("log/{name}.log"))).unwrap());
+        let is_ours =
+            |line: &&str| line.contains(event) && line.contains(&format!("{store}/v1/uploads"));
+        logs.concat().lines().filter(is_ours).count()
+    };
+    eventually("the upload is under way", || count("allocate") > 3);
+    run.signal(Signal::STOP);
+    assert!(count("allocate") < 20);
     user.tell_lab("crash nn");
+    run.signal(Signal::CONT);
     run.until("no NameNode is active");
     user.tell_lab("promote nn");
     run.release().prints("an executor wrote as alice");

@@ -50,8 +50,7 @@ fn by_keytab_which_stays_in_staging() {
     let kept = [files_under(&user.folder.join("home")), files_under(&user.cache())].concat();
     assert!(kept.iter().any(|path| path.ends_with("whoami.jar")));
     assert!(!kept.iter().any(|path| path.to_string_lossy().contains(".sparkStaging")));
-    let not_spark = kept.iter().filter(|path| !path.to_string_lossy().ends_with("-jars.tar"));
-    places.extend(not_spark.map(|path| fs::read(path).unwrap()));
+    places.extend(kept.iter().map(|path| fs::read(path).unwrap()));
     places.extend([ran.stdout, ran.stderr, log].map(String::into_bytes));
     secrets.extend(secrets.clone().iter().flat_map(|secret| spellings(&user, secret)));
     for secret in &secrets {

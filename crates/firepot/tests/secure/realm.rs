@@ -4,11 +4,15 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Child;
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::common::probe::QUICK;
 use crate::common::user::{CLUSTER, Ran, User, eventually, lab, repository, sparks};
 
 pub const HANDED_OVER: &str = "Spark's own client";
 pub const DRY_RUN: [&str; 3] = ["run", "whoami.jar", "--dry-run"];
+
+const QUICK_JVM: &str = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
 
 pub fn state() -> PathBuf {
     lab().join("secure-yarn/run")
@@ -23,6 +27,14 @@ impl User {
     pub fn without_ticket() -> Self {
         let mut user = Self::on(sparks().last().unwrap()).with_plain_folder();
         user.variables.push(("KRB5CCNAME", format!("FILE:{}", user.ticket_cache().display())));
+        // Encrypting Spark's archive takes the lab a minute, so most tests use the node's jars.
+        let defaults = format!(
+            "spark.yarn.jars local:{}/jars/*\nspark.ui.enabled false
+            spark.driver.extraJavaOptions {QUICK_JVM}\nspark.executor.extraJavaOptions {QUICK_JVM}",
+            user.spark_home.display()
+        );
+        user.write("spark/spark-defaults.conf", defaults);
+        user.variables.push(("SPARK_CONF_DIR", user.folder.join("spark").display().to_string()));
         user.write("Whoami.java", include_str!("Whoami.java"));
         let script = r#"javac -J-XX:TieredStopAtLevel=1 -proc:none -cp "$SPARK_HOME/jars/*" Whoami.java
             jar cfe whoami.jar Whoami Whoami*.class"#;
@@ -79,7 +91,7 @@ impl User {
 
 pub struct Waiting<'a> {
     user: &'a User,
-    pub child: Child,
+    child: Child,
     signal: String,
 }
 
@@ -99,6 +111,10 @@ impl Waiting<'_> {
         });
     }
 
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
     pub fn release(mut self) -> Ran {
         self.user.shell(&format!("hdfs dfs -touchz {}", self.signal)).ok();
         eventually("the run ends", || self.so_far().code.is_some());
@@ -109,9 +125,9 @@ impl Waiting<'_> {
 impl Drop for Waiting<'_> {
     /// SIGTERM, so that a failed test leaves no job on the cluster.
     fn drop(&mut self) {
-        use rustix::process::{Pid, Signal, kill_process};
         if self.so_far().code.is_none() {
-            let _ = kill_process(Pid::from_child(&self.child), Signal::TERM);
+            self.signal(Signal::TERM);
+            self.signal(Signal::CONT);
         }
     }
 }
