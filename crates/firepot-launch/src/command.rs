@@ -16,8 +16,7 @@ const LAUNCHER_VARIABLES: [&str; 3] =
 
 /// What `bin/spark-submit` runs. That script itself may be a link to firepot.
 pub fn spark_launcher(home: &Path, environment: &Environment) -> Command {
-    let mut command = Command::new("bash");
-    environment.apply_to(&mut command);
+    let mut command = environment.command("bash");
     command.env("SPARK_HOME", home).env("PYTHONHASHSEED", "0");
     command.arg(home.join("bin/spark-class")).arg(MAIN_CLASS);
     command
@@ -40,8 +39,7 @@ pub(crate) fn spark_submit(
         command.env("JAVA_HOME", java_home);
         return Ok(command);
     }
-    let mut command = Command::new(java_home.join("bin/java"));
-    environment.apply_to(&mut command);
+    let mut command = environment.command(java_home.join("bin/java"));
     command.args(environment.java_options_in_file()?);
     command.arg("-cp").arg(submit_class_path(runtime, settings, environment));
     command.args(options_from_settings(settings, environment)?);

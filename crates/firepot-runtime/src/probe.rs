@@ -12,7 +12,12 @@ const MODULE_OPTIONS_CLASS: &str = "org/apache/spark/launcher/JavaModuleOptions.
 
 pub fn probe(home: &Path) -> Result<Runtime> {
     let entries = fs::read_dir(home.join("jars")).into_iter().flatten().flatten();
-    let mut jars: Vec<String> = entries.flat_map(|entry| entry.file_name().into_string()).collect();
+    // Vendors fill the folder with links, of which some lead nowhere.
+    let is_there = |entry: &fs::DirEntry| {
+        entry.file_type().is_ok_and(|kind| !kind.is_symlink()) || entry.path().exists()
+    };
+    let mut jars: Vec<String> =
+        entries.filter(is_there).flat_map(|entry| entry.file_name().into_string()).collect();
     jars.retain(|name| name.ends_with(".jar"));
     jars.sort_unstable();
     let version_of =

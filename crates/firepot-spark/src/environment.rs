@@ -2,23 +2,31 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
+
+/// Bash that prints the bash which restores the umask and limits. It starts no process.
+const PRINT_LIMITS: &str = r#"umask -p; for firepot_limit in c n u; do
+    printf 'ulimit -%s ' $firepot_limit; ulimit -H -$firepot_limit
+    printf 'ulimit -S -%s ' $firepot_limit; ulimit -S -$firepot_limit; done; printf '\0'"#;
 
 #[derive(Clone, Debug, Default)]
 pub struct Environment {
     variables: BTreeMap<String, String>,
     /// A target's own Hadoop folder, which not even `spark-env.sh` may change.
     pinned_hadoop_conf: Option<PathBuf>,
+    /// Bash that sets the umask and limits which `spark-env.sh` left, if it changed any.
+    limits: Option<String>,
 }
 
 impl Environment {
     pub fn of_process() -> Self {
         let text = env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Self { variables: text.collect(), pinned_hadoop_conf: None }
+        Self { variables: text.collect(), ..Self::default() }
     }
 
     /// An empty variable counts as unset, as it does in Spark's scripts.
@@ -80,13 +88,22 @@ impl Environment {
         Ok(())
     }
 
-    /// Gives `command` these variables, and none that a script has unset.
-    pub fn apply_to(&self, command: &mut Command) {
+    /// `program` with these variables, none that a script has unset, and the script's limits.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = match &self.limits {
+            None => Command::new(program),
+            Some(limits) => {
+                let mut bash = Command::new("bash");
+                bash.args(["-c", &format!(r#"{limits}exec "$0" "$@""#)]).arg(program);
+                bash
+            }
+        };
         let own = Self::of_process().variables.into_keys();
         for name in own.filter(|name| !self.variables.contains_key(name)) {
             command.env_remove(name);
         }
         command.envs(&self.variables);
+        command
     }
 
     /// Bash that prints its exported variables for [`Self::replace_with`].
@@ -102,16 +119,19 @@ impl Environment {
     }
 
     fn source(&mut self, script: &Path) -> Result<()> {
-        let program = format!(r#"set -a; . "$1" >&2; set +a; unset IFS; {}"#, Self::PRINT);
-        let mut bash = Command::new("bash");
-        self.apply_to(bash.args(["-c", &program, "bash"]).arg(script));
-        let output = bash.stderr(Stdio::inherit()).output()?;
-        ensure!(
-            output.status.success() && !output.stdout.is_empty(),
-            "it exited ({})",
-            output.status
+        let program = format!(
+            r#"{PRINT_LIMITS}; set -a; . "$1" >&2; set +a; unset IFS; {PRINT_LIMITS}; {}"#,
+            Self::PRINT
         );
-        self.replace_with(&String::from_utf8_lossy(&output.stdout));
+        let mut bash = self.command("bash");
+        let output =
+            bash.args(["-c", &program, "bash"]).arg(script).stderr(Stdio::inherit()).output()?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let [before, after, variables] = text.splitn(3, '\0').collect::<Vec<_>>()[..] else {
+            bail!("it exited ({})", output.status);
+        };
+        self.limits = (after != before).then(|| after.to_owned());
+        self.replace_with(variables);
         Ok(())
     }
 }
@@ -133,5 +153,16 @@ mod tests {
         environment.enter_spark(home.path(), "2.13").unwrap();
         assert_eq!(environment.hadoop_conf_folders(), [home.path().join("a b")]);
         assert_eq!(environment.get("LINES_OF"), Some("1\n2"));
+    }
+
+    #[test]
+    fn spark_envs_umask_and_limits_reach_the_jvm() {
+        let home = tempfile::tempdir().unwrap();
+        fs::create_dir(home.path().join("conf")).unwrap();
+        fs::write(home.path().join("conf/spark-env.sh"), "umask 057; ulimit -n 123").unwrap();
+        let mut environment = Environment::default();
+        environment.enter_spark(home.path(), "2.13").unwrap();
+        let output = environment.command("sh").args(["-c", "umask; ulimit -n"]).output().unwrap();
+        assert_eq!(output.stdout, b"0057\n123\n");
     }
 }

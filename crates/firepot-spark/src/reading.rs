@@ -173,11 +173,11 @@ fn restore_lists(submission: &mut Submission, below_flags: &Settings) {
 
 /// Whether the job would change if its jars came from the store.
 fn must_leave_jars(submission: &Submission) -> bool {
-    let Submission { app, file_lists, deploy_mode, .. } = submission;
-    let is_remote = |jar: &Resource| matches!(jar.location, Location::Remote(_));
+    let Submission { app, settings, file_lists, deploy_mode, .. } = submission;
+    let remote = app.jars.iter().map(|jar| matches!(jar.location, Location::Remote(_)));
+    let packages = settings.list("spark.jars.packages").into_iter().map(|_| false);
     // Executors put stored jars first, and a driver on this machine must not get YARN's list.
-    let would_move =
-        !app.jars.is_sorted_by_key(is_remote) || !file_lists.list(YARN_JARS).is_empty();
+    let would_move = !remote.chain(packages).is_sorted() || !file_lists.list(YARN_JARS).is_empty();
     // For R, Spark looks into each jar for a package, and fails on any URL but `file:`.
     submission.is_r() || *deploy_mode == DeployMode::Client && would_move
 }

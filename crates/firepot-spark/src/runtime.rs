@@ -118,3 +118,29 @@ impl Wanted {
         format!("=={}{wildcard}", numbers.join(".")).parse().ok()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn vendors_builds_and_previews_were_never_compared() {
+        let is_compared = |version: &str| {
+            let runtime = Runtime {
+                home: PathBuf::new(),
+                version: version.to_owned(),
+                line: (3, 5),
+                scala: "2.12".to_owned(),
+                hadoop: None,
+                minimum_java: 8,
+                module_options: Vec::new(),
+                jars: Vec::new(),
+            };
+            runtime.is_compared()
+        };
+        assert!(is_compared("3.5.1"));
+        for version in ["3.5.1-amzn-0", "3.5.1.7.3.1.0-197", "3.5.1.0-eep-930", "3.5.0-preview1"] {
+            assert!(!is_compared(version), "{version}");
+        }
+    }
+}

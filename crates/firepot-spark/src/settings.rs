@@ -128,10 +128,11 @@ impl Settings {
         let bytes = fs::read(path).with_context(cannot_read)?;
         let text = decode_text(&bytes, None);
         for (key, value) in properties::parse(&text).with_context(cannot_read)? {
-            if value.contains(char::REPLACEMENT_CHARACTER) {
-                warn(format!("{key} in {origin} is garbled; save the file as UTF-8"));
+            let value = value.trim_matches(is_padding);
+            if let Some(doubt) = doubt_about(&key, value) {
+                warn(format!("{key} in {origin} {doubt}"));
             }
-            self.set(&key, value.trim_matches(is_padding), origin.clone());
+            self.set(&key, value, origin.clone());
         }
         Ok(())
     }
@@ -174,6 +175,21 @@ impl Settings {
     }
 }
 
+/// How a value in a properties file is probably not what its author meant. Spark takes it as it is.
+fn doubt_about(key: &str, value: &str) -> Option<&'static str> {
+    let inside =
+        |quote| value.strip_prefix(quote)?.strip_suffix(quote).filter(|text| !text.contains(quote));
+    if value.contains(char::REPLACEMENT_CHARACTER) {
+        Some("is garbled; save the file as UTF-8")
+    } else if value.contains(" #") || value.contains("\t#") {
+        Some("includes the text after its #; put a comment on a line of its own")
+    } else if inside('"').or(inside('\'')).is_some() && !key.ends_with("Options") {
+        Some("includes its quotes; leave them out")
+    } else {
+        None
+    }
+}
+
 /// What Spark trims from the values of a properties file.
 pub(crate) fn is_padding(character: char) -> bool {
     character <= ' ' && !matches!(character, '\r' | '\n')
@@ -183,6 +199,16 @@ pub(crate) fn is_padding(character: char) -> bool {
 mod tests {
     use super::*;
     use crate::CommandLine;
+
+    #[test]
+    fn comments_and_quotes_in_a_value_are_doubted() {
+        for value in ["200  # checked", "\"2g\"", "'2g'", "caf\u{fffd}"] {
+            assert!(doubt_about("spark.a", value).is_some(), "{value}");
+        }
+        for value in ["a.zip#env", "\"a\" \"b\"", "\""] {
+            assert!(doubt_about("spark.a", value).is_none(), "{value}");
+        }
+    }
 
     #[test]
     fn each_layer_beats_those_below_it() {

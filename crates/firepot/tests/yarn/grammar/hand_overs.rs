@@ -113,6 +113,25 @@ fn a_client_driver_and_its_executors_keep_the_order_of_jars() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn an_r_script_gets_the_store() {
+    let mut user = user_with_jars();
+    user.spark_home = user.copy_spark("spark");
+    // Submitting needs no R, only the file that Spark sends along.
+    user.write("job.R", "library(SparkR)")
+        .shell("mkdir -p spark/R/lib; cp a.jar spark/R/lib/sparkr.zip")
+        .ok();
+    let ran = user
+        .firepot(&[&["submit"], &CLUSTER, &QUICK, &NO_WAIT, &["--jars", "z.jar", "job.R"]])
+        .ok();
+    user.firepot(&[&["kill", &ran.application_id()]]).ok();
+    let uploads = ran.stderr.lines().filter(|line| line.contains("Uploading"));
+    let names: Vec<_> = uploads.filter_map(|line| line.rsplit('/').next()).collect();
+    assert_eq!(names, ["z.jar", "sparkr.zip", "__spark_conf__.zip"]);
+    ran.says("the application is in R");
+}
+
+#[test]
 fn what_looks_wrong_is_for_spark_to_refuse() {
     let user = User::on("3.5.9");
     user.firepot(&[&["submit", "--load-spark-defaults", "app.jar"]])
