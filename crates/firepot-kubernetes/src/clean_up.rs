@@ -108,7 +108,7 @@ impl Kubernetes<'_> {
                 Some(pod) => status(pod).state.has_ended(),
                 // Its pod may have been created since that list, so only a later look counts.
                 None => {
-                    (neighbour.folder.url == own.url || neighbour.is_past_submission())
+                    neighbour.is_past_submission()
                         && self.drivers_tagged(&self.namespace, &neighbour.tag)?.is_empty()
                 }
             };
@@ -147,5 +147,19 @@ impl Kubernetes<'_> {
 
     fn drivers(&self, namespace: &str, selector: &str) -> Result<Vec<Value>> {
         self.api.pods(namespace, &format!("spark-role=driver,{selector}"))
+    }
+}
+
+/// Spark's own client has had its turn by now, unless it took this process's place.
+impl Drop for Kubernetes<'_> {
+    fn drop(&mut self) {
+        let Some((folder, tag)) = self.folder.get().zip(self.handed_over.get()) else { return };
+        warn_of_leftovers(self.drivers_tagged(&self.namespace, tag).and_then(|pods| {
+            if pods.iter().all(|pod| status(pod).state.has_ended()) {
+                return folder.delete();
+            }
+            folder.mark_submitted();
+            Ok(())
+        }));
     }
 }

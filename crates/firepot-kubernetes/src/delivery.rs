@@ -80,8 +80,10 @@ impl Kubernetes<'_> {
         let app = &mut submission.app;
         let has_rest = has_code_here(app) || app.files.iter().chain(&app.archives).any(is_here);
         match upload_path.filter(|_| has_rest) {
+            Some(upload_path) if is_blind && upload_path.scheme == "s3a" => {}
             Some(upload_path) => match self.claim_folder(&upload_path, tag, submission, conf) {
-                Ok(folder) if hand_over.is_none() => {
+                // On S3, Spark's own upload leaves folder markers that firepot cannot delete.
+                Ok(folder) if hand_over.is_none() || upload_path.scheme == "s3a" => {
                     shipment += folder.send(&mut submission.app)?
                 }
                 Ok(folder) => submission.settings.derive(UPLOAD_KEY, folder.url.to_string()),

@@ -39,6 +39,8 @@ pub struct Kubernetes<'a> {
     /// Each once a submission has used it.
     pub(crate) store: OnceLock<Store>,
     pub(crate) folder: OnceLock<RunFolder>,
+    /// The tag of a run that was left to Spark's own client.
+    pub(crate) handed_over: OnceLock<String>,
 }
 
 impl<'a> Kubernetes<'a> {
@@ -60,6 +62,7 @@ impl<'a> Kubernetes<'a> {
             environment: environment.clone(),
             store: OnceLock::new(),
             folder: OnceLock::new(),
+            handed_over: OnceLock::new(),
         })
     }
 
@@ -100,6 +103,7 @@ impl<'a> Kubernetes<'a> {
         };
         note(format!("handing over to Spark's own client, since {reason}"));
         credentials::warn_if_asked_for(&submission.settings)?;
+        self.handed_over.get_or_init(|| tag.clone());
         Ok(Started { start: Start::OnClient { tag: Some(tag) }, shipment, shipping_time })
     }
 

@@ -7,7 +7,8 @@
 #     --docker-server REGISTRY --docker-username USER --docker-password PASSWORD
 #
 # Whoever submits must be able to create, get, list and delete pods, read pods/log, and create
-# services, configmaps and, for --files, create and delete secrets. Spark 4.2 adds networkpolicies.
+# services, configmaps and, for --files or forwarded credentials, create and delete secrets.
+# Spark 4.2 adds networkpolicies. To delete a run's uploads, `kill` also gets configmaps.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

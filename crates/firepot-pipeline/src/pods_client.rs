@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use firepot_content::list_folder;
 use firepot_runtime::find_spark;
-use firepot_spark::{Location, Runtime, Submission, Wanted};
+use firepot_spark::{Location, Resource, Submission, Wanted};
 
 use crate::Firepot;
 use crate::pods::S3_ARTIFACT;
@@ -29,12 +29,11 @@ impl Firepot {
         environment.set_path("SPARK_HOME", &runtime.home);
 
         let mut connectors = prepared.connectors_in_image.clone();
-        let is_on_s3 =
-            |location: &Location| matches!(location, Location::Remote(url) if url.scheme == "s3a");
+        let is_on_s3 = |file: &Resource| matches!(&file.location, Location::Remote(url) if url.scheme == "s3a");
+        let reads_s3 = app.files.iter().chain(&app.archives).any(is_on_s3)
+            || app.code().any(|code| is_on_s3(code));
         let given = [environment.get(CLASS_PATH), settings.get("spark.driver.extraClassPath")];
-        if app.code().any(|code| is_on_s3(&code.location))
-            && !given.iter().flatten().any(|class_path| has_s3(class_path))
-        {
+        if reads_s3 && !given.iter().flatten().any(|class_path| has_s3(class_path)) {
             connectors.push("s3".to_owned());
         }
         let jars = self.connector_jars(
@@ -55,12 +54,9 @@ impl Firepot {
 
 /// Whether a class path on this machine has S3A.
 fn has_s3(class_path: &str) -> bool {
-    let entries = class_path.split(':').flat_map(|entry| match entry.strip_suffix('*') {
+    let mut jars = class_path.split(':').flat_map(|entry| match entry.strip_suffix('*') {
         Some(folder) => list_folder(folder.as_ref()),
         None => vec![PathBuf::from(entry)],
     });
-    entries.into_iter().any(|jar| {
-        let name = jar.file_name().unwrap_or_default().to_string_lossy();
-        Runtime::version_in_name(&name, S3_ARTIFACT).is_some()
-    })
+    jars.any(|jar| jar.file_name().unwrap_or_default().to_string_lossy().contains(S3_ARTIFACT))
 }

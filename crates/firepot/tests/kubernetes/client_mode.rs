@@ -5,13 +5,14 @@ use std::fs::File;
 use crate::common::bucket::S3_SECRET;
 use crate::common::probe::facts;
 use crate::common::user::{ORDERS, Ran, User};
-use crate::team::{K8S, NODE, SPARK_4};
+use crate::team::{K8S, NODE, QUICK_JVMS, SPARK_4};
 
 const CLIENT: [&str; 4] = ["--master", "k8s://", "--deploy-mode", "client"];
 
 impl User {
     fn in_client_mode(&self, command: &[&str], last: &[&str]) -> std::process::Command {
-        self.firepot_command(&[command, &CLIENT, &K8S[4..], last])
+        let quick = QUICK_JVMS.map(|pair| ["--conf", pair]).concat();
+        self.firepot_command(&[command, &CLIENT, &K8S[4..], &quick, last])
     }
 
     fn on_built_image(&self, command: &str) -> std::process::Command {

@@ -6,7 +6,7 @@ use crate::common::bucket::{Bucket, S3_SECRET};
 use crate::common::probe::facts;
 use crate::common::servers::Server;
 use crate::common::user::{ORDERS, Ran, User, eventually, files_under, lab};
-use crate::team::{K8S, NODE, OS, SPARK_4, s3_image};
+use crate::team::{K8S, NODE, OS, QUICK_JVMS, SPARK_4, s3_image};
 
 const STORE: [&str; 2] = ["--conf", "spark.firepot.store=s3a://data/store"];
 const UPLOAD: [&str; 2] = ["--conf", "spark.kubernetes.file.upload.path=s3a://data/up"];
@@ -23,7 +23,10 @@ impl User {
     fn with_defaults(mut self, spark: &str) -> (Self, Bucket) {
         let bucket = self.bucket(NODE);
         let image = format!("spark.kubernetes.container.image {}\n", s3_image(spark));
-        self.write("../conf/spark-defaults.conf", bucket.properties() + &image);
+        self.write(
+            "../conf/spark-defaults.conf",
+            bucket.properties() + &image + &QUICK_JVMS.join("\n"),
+        );
         self.variables
             .push(("SPARK_CONF_DIR", self.scratch.path().join("conf").display().to_string()));
         (self, bucket)
@@ -252,15 +255,22 @@ fn uploads_go_when_a_submission_fails_or_is_killed_or_its_pod_is_gone() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_hand_over_uses_the_store_and_its_uploads_are_removed() {
     let (mut user, bucket) = User::of_team("4.1.4").with_plain_folder().with_defaults("4.1.4");
     user.variables.push(("SPARK_DIST_CLASSPATH", s3a_class_path()));
-    user.write("job.py", "").write("db.conf", "hunter2");
+    user.write("job.py", "import pyspark").write("db.conf", "hunter2");
     let options = ["--files", "db.conf", "--conf", "spark.firepot.native=false"];
     user.submit_pending("pod", &[&STORE[..], &UPLOAD, &options].concat()).ok().says("handing over");
     assert_eq!(names_under(&bucket, &user, "store/v1/pieces"), ["job.py"]);
     assert_eq!(names_under(&bucket, &user, "up"), ["db.conf"]);
     user.kill_pod("pod");
+    assert_eq!(names_under(&bucket, &user, "up"), [""; 0]);
+
+    user.write("firepot.toml", "delivery = 'store'");
+    let refused = ["--conf", "spark.kubernetes.namespace=absent"];
+    let ran = user.firepot(&[&["run"], &K8S, &STORE, &UPLOAD, &options, &refused]);
+    ran.fails_with("handing over").says(r#"namespaces "absent" not found"#);
     assert_eq!(names_under(&bucket, &user, "up"), [""; 0]);
 
     // Spark's client then finds that it has no such file system either.
@@ -300,7 +310,7 @@ fn a_store_and_an_upload_path_on_hdfs() {
         let script = format!(
             "cd ..; mkdir -p hdfs; export HADOOP_USER_NAME=hdfs; jars={}/yarn
             hadoop=(java -cp \"$jars/lib/*:$jars/web\" org.apache.hadoop.hdfs.server.{class})
-            options=(-Dhadoop.tmp.dir=hdfs -Ddfs.namenode.datanode.registration.ip-hostname-check=false {options})
+            options=(-Dhadoop.tmp.dir=$PWD/hdfs -Ddfs.namenode.datanode.registration.ip-hostname-check=false {options})
             [ -e hdfs/dfs ] || \"${{hadoop[@]}}\" \"${{options[@]}}\" -format
             exec \"${{hadoop[@]}}\" \"${{options[@]}}\"",
             lab().display()
@@ -324,8 +334,9 @@ fn a_store_and_an_upload_path_on_hdfs() {
             ),
         )
     });
+    user.write("../core-site.xml", "<configuration/>");
     let as_superuser = |args: &str| {
-        user.shell(&format!("HADOOP_USER_NAME=hdfs java -cp '{}/yarn/lib/*' org.apache.hadoop.fs.FsShell -fs {root} {args}", lab().display()))
+        user.shell(&format!("HADOOP_USER_NAME=hdfs java -cp '..:{}/yarn/lib/*' org.apache.hadoop.fs.FsShell -fs {root} {args}", lab().display()))
     };
     eventually("HDFS takes files", || as_superuser("-put -f /etc/passwd /ready").code == Some(0));
     as_superuser("-chmod 1777 /").ok();

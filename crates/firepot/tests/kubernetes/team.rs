@@ -9,6 +9,11 @@ pub const OS: &str = "localhost:5000/os:12";
 pub const SPARK_4: &str = "localhost:5000/spark:4.1.4";
 /// This machine, as pods reach it.
 pub const NODE: &str = "10.244.0.1";
+/// The optimising compiler takes half of a short job's time.
+pub const QUICK_JVMS: [&str; 2] = [
+    "spark.driver.extraJavaOptions=-XX:TieredStopAtLevel=1",
+    "spark.executor.extraJavaOptions=-XX:TieredStopAtLevel=1",
+];
 const ENVIRONMENT_JOB: &str = "import os, sys, pyspark
 def seen(_):
     import six
@@ -79,10 +84,11 @@ impl User {
             spark.firepot.store = 's3a://data/store'
             spark.firepot.kubernetes.forwardCredentials = true
             spark.kubernetes.container.image = '{}'
-            spark.jars.ivy = '{}'",
+            spark.jars.ivy = '{}'\n{}",
             std::fs::read_to_string(self.folder.join("firepot.toml")).unwrap_or_default(),
             s3_image(spark),
-            lab().join("packages/ivy").display()
+            lab().join("packages/ivy").display(),
+            QUICK_JVMS.map(|pair| pair.replacen('=', "='", 1) + "'").join("\n")
         );
         self.write("firepot.toml", text);
         bucket
