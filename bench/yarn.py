@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import shutil
 import subprocess
 import time
@@ -25,11 +26,12 @@ from projects import (
     edit_source,
     merge,
 )
-from timing import Sample, Table
+from timing import Sample, Table, show
 
 CLUSTER = ["--master", "yarn", "--deploy-mode", "cluster", "--num-executors", "1"]
 NO_WAIT = [*CLUSTER, "--conf", "spark.yarn.submit.waitAppCompletion=false"]
 RUN = [FIREPOT, "run", "--detach", *CLUSTER]
+SUBMISSIONS = int(os.environ.get("FIREPOT_BENCH_SUBMISSIONS", "200"))
 MVND_HOME = os.environ.get("MVND_HOME")
 
 
@@ -59,6 +61,18 @@ class User(harness.User):
         sample.seconds = time.time() - began
         self.end(sample)
         return sample
+
+    def cpu_seconds(self, *command: str) -> float:
+        """User and system time of the client and its children. The run is killed at once."""
+        # GNU time counts in hundredths of a second, which is about all that firepot takes.
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        ran = subprocess.run(
+            command, cwd=self.folder, env=self.environment(), capture_output=True, text=True
+        )
+        spent = resource.getrusage(resource.RUSAGE_CHILDREN)
+        assert ran.returncode == 0 and "handing over" not in ran.stderr, ran.stderr
+        self.time(FIREPOT, "kill", application(Sample(0, 0, ran.stderr)))
+        return spent.ru_utime + spent.ru_stime - before.ru_utime - before.ru_stime
 
     def end(self, sample: Sample) -> None:
         """Kills the run and lets the node go quiet, so that it costs the next one nothing."""
@@ -159,6 +173,22 @@ def accept(table: Table, work: Path) -> None:
 
     sides = partial(as_newcomer, *STOCK, *app), partial(as_newcomer, *SUBMIT, *app)
     table.compare("`submit`, empty store and cache; no archive set", *sides, 5, 2, 40)
+    user.forget()
+
+
+def cpu(table: Table, work: Path) -> None:
+    """A scheduler's worker that submits job after job, through a link named spark-submit."""
+    user = User(work, copy_example("maven-orders", work / "cpu"))
+    user.time(FIREPOT, "build", "-o", "out")
+    link = user.folder / "spark-submit"
+    link.symlink_to(FIREPOT)
+    app = [*NO_WAIT, *MAIN, "--jars", "out/lib/commons-csv-1.10.0.jar", "out/order-totals-1.0.jar"]
+    sides = [*STOCK, *user.spark_archive(), *app], [str(link), *app]
+    # The first pair fills firepot's store, as the archive is on HDFS already.
+    pairs = [[user.cpu_seconds(*side) for side in sides] for _ in range(SUBMISSIONS + 1)][1:]
+    theirs, mine = (sum(pair[side] for pair in pairs) / SUBMISSIONS for side in (0, 1))
+    case, ratio, target = f"CPU per submission, mean of {SUBMISSIONS}", theirs / mine, 30
+    table.add([case, show(theirs), show(mine), f"{ratio:.1f}x", f"{target}x", ""], ratio < target)
     user.forget()
 
 
@@ -274,4 +304,4 @@ def runs(table: Table, work: Path) -> None:
     user.forget()
 
 
-harness.main(accept, running, build, mvnd, sbt, gradle, runs)
+harness.main(accept, cpu, running, build, mvnd, sbt, gradle, runs)

@@ -78,6 +78,7 @@ fn tap(target: u16) -> (u16, Arc<Mutex<Vec<u8>>>) {
 
 #[test]
 fn the_request_and_the_answers_are_spark_submits() {
+    User::new().shell("hdfs dfs -touch /tmp/b.jar").ok();
     for spark in sparks() {
         let mut user = with_brief(User::on(&spark).with_plain_folder());
         user.write("a.txt", "").write("lib.jar", "").write("data.zip", "");
@@ -101,7 +102,7 @@ fn the_request_and_the_answers_are_spark_submits() {
         for args in [
             "--conf spark.driver.supervise=true --conf spark.driver.host=here brief.jar",
             "--supervise --name job --driver-memory 2g --driver-cores 2 --total-executor-cores 3 \
-             --driver-java-options -Da=b --jars lib.jar,hdfs:///user --files a.txt#b,local:/c \
+             --driver-java-options -Da=b --jars lib.jar,hdfs:///tmp/b.jar --files a.txt#b,local:/c \
              --archives data.zip#d --packages a:b:1 --class Other brief.jar é --conf",
         ] {
             let [stock, ours] =
@@ -187,6 +188,35 @@ fn drivers_run_over_rest_with_a_dead_first_master() {
     assert!(stored("staging").is_empty());
     user.firepot(&[&["status", "driver-1-1", &master]]).fails_with("does not know");
     user.firepot(&[&["status", &id]]).fails_with("--master spark://");
+}
+
+#[test]
+fn the_store_keeps_only_what_live_drivers_need() {
+    let (user, port) = (User::new(), free_port());
+    // With no worker, a driver waits until it is killed.
+    let _master = user.spark_master(Some(port), "");
+    let master = master_option(&[port]);
+    let submit = |name: &str| {
+        let (jar, file) = (format!("{name}.jar"), format!("{name}.txt"));
+        user.write(&jar, name).write(&file, name);
+        let job = ["--class=A", "--files", &file, &jar];
+        driver_id(&user.firepot(&[&["submit", &master, REST, IN_FOLDER], &IN_CLUSTER, &job]).ok())
+    };
+    submit("live");
+    user.firepot(&[&["kill", &master, &submit("ended")]]).ok();
+    user.shell(
+        r#"cd ../store/v1; rm -r sweeps; cd leases; for name in *; do mv $name 1-${name#*-}; done"#,
+    )
+    .ok();
+    submit("new");
+    let kept = |folder: &str| {
+        let files = files_under(&user.scratch.path().join("store").join(folder));
+        let mut names = Vec::from_iter(files.iter().filter_map(|file| file.file_name()?.to_str()));
+        names.retain(|name| name.contains('.'));
+        names.sort();
+        names.join(" ")
+    };
+    assert_eq!([kept("v1/pieces"), kept("staging")], ["live.jar new.jar", "live.txt new.txt"]);
 }
 
 #[test]
