@@ -7,9 +7,7 @@ use firepot_launch::{ClientJvm, Standalone};
 use firepot_report::scheduler::defuse;
 use firepot_report::{WithHint, causes, interrupt};
 use firepot_runtime::own_java;
-use firepot_spark::{
-    DeployMode, Environment, Master, Monitor, RunState, RunStatus, Start, Submission,
-};
+use firepot_spark::{Environment, Master, Monitor, RunState, RunStatus, Start, Submission};
 
 use crate::Firepot;
 use crate::outcome::{Outcome, Phase};
@@ -63,15 +61,9 @@ impl Firepot {
     }
 
     fn become_jvm(&self, mut submission: Submission) -> anyhow::Error {
-        let jvm = java_home(&submission.environment).and_then(|java| {
-            match (submission.master, submission.deploy_mode) {
-                (Master::Standalone, DeployMode::Cluster) => {
-                    Standalone::client_jvm(&java, submission)
-                }
-                _ => ClientJvm::for_submission(&java, &mut submission, &self.cache),
-            }
-        });
-        jvm.map_or_else(|error| error, ClientJvm::exec)
+        java_home(&submission.environment)
+            .and_then(|java| ClientJvm::for_submission(&java, &mut submission, &self.cache))
+            .map_or_else(|error| error, ClientJvm::exec)
     }
 }
 

@@ -4,7 +4,6 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Child, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::thread;
@@ -17,8 +16,8 @@ use firepot_runtime::find_java;
 use firepot_spark::{DeployMode, Submission, SubmitLine};
 use tempfile::NamedTempFile;
 
+use super::WAIT_KEY;
 use super::rest::Reply;
-use super::{SUPERVISE_KEY, Standalone, WAIT_KEY};
 use crate::ClientJvm;
 use crate::process::wait;
 
@@ -34,25 +33,6 @@ logger.deploy.name = org.apache.spark.deploy
 logger.deploy.level = info
 ";
 const MOST_LINES_KEPT: usize = 200;
-
-impl Standalone<'_> {
-    /// Spark's own client for a submission that [`Standalone`] has handed over.
-    pub fn client_jvm(java_home: &Path, mut submission: Submission) -> Result<ClientJvm> {
-        // The word that follows the options. Spark ignores the setting for supervision, and takes
-        // only the option.
-        let word = if submission.deploy_mode == DeployMode::Client {
-            Some("spark-internal")
-        } else if submission.settings.boolean(SUPERVISE_KEY)? == Some(true) {
-            submission.app.args.insert(0, submission.app.primary.to_string());
-            Some("--supervise")
-        } else {
-            None
-        };
-        let line =
-            word.into_iter().fold(SubmitLine::new(&submission, |_, _| true), SubmitLine::for_shell);
-        ClientJvm::for_line(java_home, &submission, &line)
-    }
-}
 
 pub(super) struct SparkClient {
     child: Child,
@@ -105,7 +85,12 @@ impl SparkClient {
         let options = format!("{given} '-Dlog4j2.configurationFile={}'", logging.path().display());
         environment.set("SPARK_SUBMIT_OPTS", options);
         let java_home = find_java(runtime.java_versions(), false, environment, cache)?;
-        let mut jvm = Standalone::client_jvm(&java_home, submission)?;
+        let mut line = SubmitLine::new(&submission, |_, _| true);
+        if submission.deploy_mode == DeployMode::Client {
+            // The class to run is one of Spark's own.
+            line = line.for_shell("spark-internal");
+        }
+        let mut jvm = ClientJvm::for_line(&java_home, &submission, &line)?;
         // In a group of its own, so that Ctrl-C reaches only firepot.
         jvm.command.process_group(0).stdin(Stdio::null()).stdout(Stdio::null());
         jvm.command.stderr(Stdio::piped());

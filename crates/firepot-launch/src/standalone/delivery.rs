@@ -8,7 +8,8 @@ use firepot_spark::{
 };
 use firepot_store::{Holder, STORE_KEY};
 
-use super::{SUPERVISE_KEY, Standalone};
+use super::Standalone;
+use super::request::SUPERVISE_KEY;
 use crate::named_store::NamedStore;
 
 /// Kinds of lease holder. A supervised driver whose worker is lost lives on under another id.

@@ -17,13 +17,13 @@ use anyhow::Result;
 use firepot_content::Cache;
 use firepot_report::{interrupt, note, refuse};
 use firepot_spark::{
-    ClusterManager, Environment, Language, Origin, Preview, Runs, Runtime, Settings, Shipment,
-    Start, Started, Submission,
+    ClusterManager, Environment, Language, Preview, Runs, Runtime, Settings, Shipment, Start,
+    Started, Submission,
 };
 
 use self::client::SparkClient;
 use self::masters::{Masters, REST_KEY};
-use self::request::{SUPERVISE_KEY, create_request, needs_jvm};
+use self::request::{create_request, needs_jvm};
 use self::rest::{NoAnswer, Reply, Rest};
 use crate::named_store::NamedStore;
 
@@ -95,20 +95,6 @@ impl<'a> Standalone<'a> {
         }
     }
 
-    fn settle_settings(&self, submission: &mut Submission, has_rest: bool) {
-        let Submission { settings, runtime, .. } = submission;
-        if self.is_drop_in {
-            // spark-submit overwrites the setting with whether it was given --supervise.
-            let origin = settings.setting(SUPERVISE_KEY).map(|setting| &setting.origin);
-            if origin != Some(&Origin::Flag("supervise")) {
-                settings.remove(SUPERVISE_KEY);
-            }
-        } else if runtime.line < (4, 0) || !has_rest {
-            // A driver on Java 17 needs them, and only Spark 4's REST server adds them.
-            prepend_java_options(settings, &runtime.module_options.join(" "));
-        }
-    }
-
     /// Spark's RPC client gives up if any master is down, so it hears only of the others.
     fn skip_dead_masters(&self, settings: &mut Settings) -> Result<()> {
         let listening = self.masters.listening()?;
@@ -173,7 +159,11 @@ impl ClusterManager for Standalone<'_> {
     fn start(&self, submission: &mut Submission) -> Result<Started> {
         check_language(submission)?;
         let (began, rest) = (Instant::now(), self.rest_for_submitting()?);
-        self.settle_settings(submission, rest.is_some());
+        let Submission { settings, runtime, .. } = submission;
+        if !self.is_drop_in && (runtime.line < (4, 0) || rest.is_none()) {
+            // A driver on Java 17 needs them, and only Spark 4's REST server adds them.
+            prepend_java_options(settings, &runtime.module_options.join(" "));
+        }
         let reason = match (&rest, needs_jvm(submission)?) {
             (Some(rest), None) => return self.submit(rest, submission, began),
             (Some(_), Some(reason)) => reason,

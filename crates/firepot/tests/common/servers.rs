@@ -61,7 +61,12 @@ impl User {
             &["--webui-port", "0"],
         );
         if let Some(port) = rest_port {
-            eventually("REST is served", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+            // Each master starts as a standby, and with no options stays one only for a moment.
+            let ask = format!("curl -s http://127.0.0.1:{port}/v1/submissions/status/none");
+            eventually("REST is served", || {
+                let answer = self.shell(&ask).stdout;
+                answer.contains("success") && !(options.is_empty() && answer.contains("not alive"))
+            });
         }
         master
     }

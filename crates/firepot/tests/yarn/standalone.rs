@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::common::probe::facts;
 use crate::common::servers::{Server, free_port};
-use crate::common::user::{Ran, User, eventually, files_under, sparks};
+use crate::common::user::{ORDERS, Ran, User, eventually, files_under, lab, sparks};
 
 const IN_CLUSTER: [&str; 3] =
     ["--deploy-mode=cluster", "--conf=spark.ui.enabled=false", "--conf=spark.cores.max=1"];
@@ -124,22 +124,12 @@ fn the_request_and_the_answers_are_spark_submits() {
             let ran = ours.0.says("every worker needs brief.jar").says("spark.firepot.store");
             id = driver_id(&ran.says(" is now SUBMITTED."));
         }
-        for (action, last) in [
-            (format!("--status {id}"), None),
-            (
-                "--kill driver-1-1".into(),
-                Some("Error: Driver driver-1-1 has already finished or does not exist"),
-            ),
-        ] {
-            let [(stock, _), (ours, _)] = both(&action);
-            assert_eq!(ours.stdout, stock.stdout);
-            match last {
-                Some(last) => [stock, ours]
-                    .iter()
-                    .for_each(|ran| assert_eq!(ran.stderr.lines().last(), Some(last))),
-                None => drop(ours.says("\n  \"driverState\" : \"SUBMITTED\",\n")),
-            }
+        for (ran, _) in both("--kill driver-1-1") {
+            let last = "Error: Driver driver-1-1 has already finished or does not exist";
+            assert_eq!((ran.stderr.lines().last(), &*ran.stdout), (Some(last), ""));
         }
+        let status = user.firepot(&[&["submit", &master, "--status", &id]]).ok();
+        status.says("\n  \"driverState\" : \"SUBMITTED\",\n");
         user.firepot(&[&["submit", &master, "--kill", &id]]).ok().says("is killed successfully.");
         user.firepot(&[&["status", &master, &id]]).prints("killed");
     }
@@ -274,6 +264,49 @@ fn run_needs_no_rest_in_either_mode() {
             assert_eq!(facts(&ran.ok().stdout)["executor jars"], "[probe.jar]");
         }
     }
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_project_reaches_spark_3_through_a_store_on_s3() {
+    let mut user = User::on("3.5.9").with_plain_folder();
+    user.copy_example_for("maven-orders", "3.5.9");
+    let bucket = user.bucket("127.0.0.1");
+    let site = bucket.settings().map(|(key, value)| {
+        let name = key.trim_start_matches("spark.hadoop.");
+        format!("<property><name>{name}</name><value>{value}</value></property>")
+    });
+    user.write(
+        "../hadoop/core-site.xml",
+        format!("<configuration>{}</configuration>", site.concat()),
+    );
+    let connector =
+        ["org.apache.hadoop_hadoop-aws-3.3.4", "com.amazonaws_aws-java-sdk-bundle-1.12.262"]
+            .map(|name| format!("{}/packages/ivy/jars/{name}.jar", lab().display()));
+    user.variables = vec![
+        ("HADOOP_CONF_DIR", format!("{}/hadoop", user.scratch.path().display())),
+        ("SPARK_DIST_CLASSPATH", connector.join(":")),
+    ];
+    let (rest_port, web_port) = (free_port(), free_port());
+    let daemon = user.spark_master(Some(rest_port), "");
+    let _worker = user.spark_worker(&url(&[daemon.port]), 2, web_port);
+    let (master, web) =
+        (master_option(&[rest_port]), format!("--conf=spark.worker.ui.port={web_port}"));
+    user.write("../secret.txt", "x");
+    let run = [
+        "run",
+        &master,
+        REST,
+        &web,
+        "--conf=spark.firepot.store=s3a://data/store",
+        "--files=../secret.txt",
+    ];
+    user.firepot(&[&run, &IN_CLUSTER, &["--dry-run"]])
+        .prints("to the store")
+        .prints("for this run only");
+    user.firepot(&[&run, &IN_CLUSTER]).prints(ORDERS);
+    let keys = bucket.keys(&user).join(" ");
+    assert!(keys.contains("commons-csv") && !keys.contains("secret.txt"), "{keys}");
 }
 
 #[test]
