@@ -25,6 +25,26 @@ pub(crate) fn folder_of(file: &str) -> &str {
     &file[..file.rfind('/').map_or(0, |slash| slash + 1)]
 }
 
+/// Dotted names, with `from a import b` giving both `a.b` and `a`.
+pub(crate) fn modules_in(text: &str) -> Vec<String> {
+    let names = |list: &str| -> Vec<String> {
+        let items = list.trim_matches(['(', ')']).split(',');
+        items.filter_map(|item| item.split_whitespace().next().map(String::from)).collect()
+    };
+    let mut modules = Vec::new();
+    for found in IMPORT.captures_iter(text) {
+        match found.get(1).map(|base| base.as_str()) {
+            Some(base) => {
+                let dot = if base.ends_with('.') { "" } else { "." };
+                modules.extend(names(&found[2]).iter().map(|name| format!("{base}{dot}{name}")));
+                modules.push(base.to_owned());
+            }
+            None => modules.extend(names(&found[3])),
+        }
+    }
+    modules
+}
+
 impl Sources<'_> {
     pub fn text(&self, file: &str) -> String {
         let bytes = fs::read(self.root.join(file)).unwrap_or_default();
@@ -49,25 +69,8 @@ impl Sources<'_> {
             .find_map(|name| self.files.get(name))
     }
 
-    /// Dotted names, with `from a import b` giving both `a` and `a.b`.
     pub fn imports(&self, file: &str) -> Vec<String> {
-        let names = |list: &str| -> Vec<String> {
-            let items = list.trim_matches(['(', ')']).split(',');
-            items.filter_map(|item| item.split_whitespace().next().map(String::from)).collect()
-        };
-        let mut modules = Vec::new();
-        for found in IMPORT.captures_iter(&self.text(file)) {
-            match found.get(1).map(|base| base.as_str()) {
-                Some(base) => {
-                    let dot = if base.ends_with('.') { "" } else { "." };
-                    modules
-                        .extend(names(&found[2]).iter().map(|name| format!("{base}{dot}{name}")));
-                    modules.push(base.to_owned());
-                }
-                None => modules.extend(names(&found[3])),
-            }
-        }
-        modules
+        modules_in(&self.text(file))
     }
 
     pub fn reaches_pyspark(&self, start: &str) -> bool {

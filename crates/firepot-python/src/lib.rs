@@ -14,13 +14,18 @@ mod entry;
 mod imports;
 mod launcher;
 mod metadata;
+mod outline;
 mod outputs;
 mod project;
 mod selection;
+mod standard_library;
+mod statements;
 mod wanted;
 
 pub use launcher::ROOT_VARIABLE;
+pub use outline::{NewSyntax, Outline};
 pub use outputs::WriteLog;
 pub use project::{PythonProject, find_root, is_python_project};
 pub use selection::Selection;
+pub use standard_library::is_standard_module;
 pub use wanted::wanted_by;

@@ -137,6 +137,12 @@ impl PythonProject {
         self.entry.file()
     }
 
+    /// The folders that top-level modules are imported from, besides the script's own.
+    pub fn import_folders(&self) -> Vec<PathBuf> {
+        let roots = Sources { root: &self.root, files: &self.files }.import_roots();
+        roots.iter().map(|folder| self.root.join(folder)).collect()
+    }
+
     /// The entry point, as `--main` takes it.
     pub fn main(&self) -> String {
         self.entry.to_string()
