@@ -1,13 +1,19 @@
 """Timing commands side by side, and printing the result as a table."""
 
+import ctypes
+import os
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+PR_SET_CHILD_SUBREAPER = 36
 
 
 @dataclass
@@ -42,6 +48,25 @@ def measure(
             sys.exit(f"{' '.join(command)} failed:\n{''.join(lines[-30:])}")
         seconds = (reached or time.perf_counter()) - began
         return Sample(seconds, int(report.read().split()[-1]) * 1024 / 1e6, "".join(lines))
+
+
+def measure_cpu(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> Sample:
+    """User and system time of the command and its children, more finely than GNU time gives it."""
+    # spark-submit never waits for its launcher's JVM, whose time counts only if this process does.
+    prctl = ctypes.CDLL(None).prctl
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    ran = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+    if ran.returncode != 0:
+        sys.exit(f"{' '.join(command)} failed:\n{ran.stderr[-3000:]}")
+    return Sample(
+        after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, 0, ran.stderr
+    )
 
 
 class Table:

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import resource
 import shutil
 import subprocess
 import time
@@ -26,7 +25,7 @@ from projects import (
     edit_source,
     merge,
 )
-from timing import Sample, Table, show
+from timing import Sample, Table, measure_cpu, show
 
 CLUSTER = ["--master", "yarn", "--deploy-mode", "cluster", "--num-executors", "1"]
 NO_WAIT = [*CLUSTER, "--conf", "spark.yarn.submit.waitAppCompletion=false"]
@@ -63,16 +62,11 @@ class User(harness.User):
         return sample
 
     def cpu_seconds(self, *command: str) -> float:
-        """User and system time of the client and its children. The run is killed at once."""
-        # GNU time counts in hundredths of a second, which is about all that firepot takes.
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        ran = subprocess.run(
-            command, cwd=self.folder, env=self.environment(), capture_output=True, text=True
-        )
-        spent = resource.getrusage(resource.RUSAGE_CHILDREN)
-        assert ran.returncode == 0 and "handing over" not in ran.stderr, ran.stderr
-        self.time(FIREPOT, "kill", application(Sample(0, 0, ran.stderr)))
-        return spent.ru_utime + spent.ru_stime - before.ru_utime - before.ru_stime
+        """The run is killed at once, so that the cluster stays idle."""
+        sample = measure_cpu(command, self.folder, self.environment())
+        assert "handing over" not in sample.output, sample.output
+        self.time(FIREPOT, "kill", application(sample))
+        return sample.seconds
 
     def end(self, sample: Sample) -> None:
         """Kills the run and lets the node go quiet, so that it costs the next one nothing."""
