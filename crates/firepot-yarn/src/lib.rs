@@ -24,6 +24,7 @@ mod grouping;
 mod hand_over;
 mod ids;
 mod in_place;
+mod limits;
 mod links;
 mod manager;
 mod node_log;
@@ -37,4 +38,5 @@ mod submit;
 mod tokens;
 mod web;
 
+pub use limits::default_file_system;
 pub use manager::Yarn;

@@ -1,6 +1,9 @@
 //! Rules on what the cluster allows and holds.
 
+mod mounts;
+
 use anyhow::Result;
+pub(crate) use mounts::is_mounted;
 
 use crate::{Finding, Subject};
 
