@@ -25,6 +25,8 @@ const KEPT: [&str; 7] = [
 ];
 const NOTED: [&str; 5] = [".jar", "/bin/bash", "/bin/java", "/libc.so.6", "/pyspark.zip"];
 const LARGEST_KEPT: u64 = 4 << 20;
+/// Every path of a layer, each ended by a zero byte. It is large, and read only when asked.
+const LISTING: &str = "paths";
 
 #[derive(Clone, Serialize, Deserialize)]
 enum Entry {
@@ -40,6 +42,9 @@ pub(crate) struct Facts {
     entries: BTreeMap<String, Entry>,
     /// Paths that this layer removes from those below it, with all that they hold.
     deleted: Vec<String>,
+    /// Each layer's listing and what it removes, bottom first.
+    #[serde(skip)]
+    listings: Vec<(PathBuf, Vec<String>)>,
 }
 
 impl Facts {
@@ -60,18 +65,23 @@ impl Facts {
                 serde_json::to_vec(&Self::scan(bytes, folder)?)?,
             )?)
         };
-        let folder = cache.entry(&format!("layer-{digest}"), scan)?;
+        // Entries called `layer-` have no listing.
+        let folder = cache.entry(&format!("layer2-{digest}"), scan)?;
         let mut facts: Self = serde_json::from_slice(&fs::read(folder.join("facts.json"))?)?;
         for entry in facts.entries.values_mut() {
             if let Entry::Kept(name) = entry {
                 *name = folder.join(&name);
             }
         }
-        Ok(facts)
+        Ok(facts.listed_in(&folder))
+    }
+
+    fn listed_in(self, folder: &Path) -> Self {
+        Self { listings: vec![(folder.join(LISTING), self.deleted.clone())], ..self }
     }
 
     fn scan(layer: impl Read, folder: &Path) -> Result<Self> {
-        let mut facts = Self::default();
+        let (mut facts, mut listing) = (Self::default(), String::new());
         for (number, entry) in tar::Archive::new(layer).entries()?.enumerate() {
             let mut entry = entry?;
             let path = format!(
@@ -82,6 +92,7 @@ impl Facts {
             );
             let (parent, name) = path.rsplit_once('/').unwrap_or_default();
             let kind = entry.header().entry_type();
+            listing.extend([&*path, if kind.is_dir() { "/\0" } else { "\0" }]);
             let is_kept = KEPT.iter().any(|suffix| path.ends_with(suffix))
                 || name.starts_with("spark-launcher_");
             let known = if let Some(hidden) = name.strip_prefix(".wh.") {
@@ -112,6 +123,7 @@ impl Facts {
             };
             facts.entries.insert(path, known);
         }
+        fs::write(folder.join(LISTING), listing)?;
         Ok(facts)
     }
 
@@ -120,9 +132,9 @@ impl Facts {
         let mut merged = Self::default();
         for layer in layers {
             for deleted in layer.deleted {
-                let inside = format!("{}/", deleted.trim_end_matches('/'));
-                merged.entries.retain(|path, _| *path != deleted && !path.starts_with(&inside));
+                merged.entries.retain(|path, _| !is_within(path, &deleted));
             }
+            merged.listings.extend(layer.listings);
             merged.entries.extend(layer.entries);
         }
         merged
@@ -155,6 +167,24 @@ impl Facts {
 
     pub fn has(&self, path: &str) -> bool {
         self.entries.contains_key(&self.resolve(path))
+    }
+
+    /// As [`Self::has`], for any kind of file or folder. What cannot be told counts as present.
+    pub fn may_have(&self, path: &str) -> bool {
+        let path = self.resolve(path);
+        for (listing, deleted) in self.listings.iter().rev() {
+            let Ok(listing) = fs::read_to_string(listing) else { return true };
+            // Something on the way that is no folder is a link that was not noted.
+            let leads_there = |listed: &str| {
+                is_within(listed, &path) || !listed.ends_with('/') && is_within(&path, listed)
+            };
+            if listing.split_terminator('\0').any(leads_there) {
+                return true;
+            } else if deleted.iter().any(|deleted| is_within(&path, deleted)) {
+                return false;
+            }
+        }
+        false
     }
 
     pub fn find_program(&self, search_path: &str, name: &str) -> Option<String> {
@@ -196,13 +226,19 @@ impl Facts {
     }
 }
 
+/// Whether `path` is `top` or lies below it; with a final slash, `top` means only what it holds.
+fn is_within(path: &str, top: &str) -> bool {
+    let rest = path.strip_prefix(top);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/') || top.ends_with('/'))
+}
+
 #[cfg(test)]
 mod tests {
     use firepot_content::{Blob, Member};
 
     use super::*;
 
-    fn layer(members: &[(&str, &str)]) -> Facts {
+    fn layer(folder: &Path, members: &[(&str, &str)]) -> Facts {
         let member = |target: &str| {
             if target.is_empty() {
                 Member::File(Blob::from_bytes("", ""), 0o644)
@@ -217,23 +253,33 @@ mod tests {
         )
         .write_to(&mut bytes)
         .unwrap();
-        Facts::scan(&bytes[..], tempfile::tempdir().unwrap().path()).unwrap()
+        Facts::scan(&bytes[..], folder).unwrap().listed_in(folder)
     }
 
     #[test]
     fn links_are_followed_and_whiteouts_remove() {
         let far = format!("../{}", "s".repeat(120));
         let jar = |name: &str| format!("{}/jars/{name}.jar", &far[3..]);
-        let lower = layer(&[
-            ("./bin", "usr/bin"),
-            ("usr/bin/bash", ""),
-            ("opt/spark", &far),
-            (&jar("a"), ""),
-            (&jar("b"), ""),
-            ("loop", "loop"),
-        ]);
-        let facts = Facts::merge(vec![lower, layer(&[(&jar(".wh.a"), "")])]);
+        let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let lower = layer(
+            folders[0].path(),
+            &[
+                ("app/job.py", ""),
+                ("usr/share/app", "/app"),
+                ("./bin", "usr/bin"),
+                ("usr/bin/bash", ""),
+                ("opt/spark", &far),
+                (&jar("a"), ""),
+                (&jar("b"), ""),
+                ("loop", "loop"),
+            ],
+        );
+        let facts = Facts::merge(vec![lower, layer(folders[1].path(), &[(&jar(".wh.a"), "")])]);
         assert!(facts.has("/bin/bash") && !facts.has("/loop/bin/bash"));
         assert_eq!(Vec::from_iter(facts.names_in(&facts.resolve("/opt/spark/jars"))), ["b.jar"]);
+        for path in ["/app", "/app/job.py", "/opt/spark/jars/b.jar", "/usr/share/app/job.py"] {
+            assert!(facts.may_have(path), "{path}");
+        }
+        assert!(!facts.may_have("/app/job") && !facts.may_have("/opt/spark/jars/a.jar"));
     }
 }

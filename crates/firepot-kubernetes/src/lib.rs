@@ -12,6 +12,7 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod admission;
 mod api;
 mod clean_up;
 mod client_mode;
@@ -31,6 +32,7 @@ mod spec;
 mod upload;
 mod volumes;
 
+pub use admission::ask_all;
 pub use credentials::FORWARD_KEY;
 pub use firepot_store::STORE_KEY;
 pub use manager::Kubernetes;

@@ -38,5 +38,5 @@ mod submit;
 mod tokens;
 mod web;
 
-pub use limits::default_file_system;
+pub use limits::{default_file_system, largest_container, obeys_queue, scheduler};
 pub use manager::Yarn;

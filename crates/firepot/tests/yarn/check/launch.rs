@@ -66,8 +66,11 @@ rule!(misspelt_key, "warning misspelt-setting", "AssertionError", |is_broken| {
 });
 
 rule!(removed_key, "warning removed-setting", "was removed in the version 4.0.0", |is_broken| {
-    let script =
-        "from pyspark.sql import SparkSession\nSparkSession.builder.getOrCreate().sql('SET a')";
+    // PySpark's own session needs Spark SQL to report this failure, and takes minutes over it.
+    let script = "import pyspark
+spark = pyspark.SparkContext()
+\
+        spark._jvm.org.apache.spark.sql.classic.SparkSession(spark._jsc.sc()).sessionState().conf()";
     let value = either(is_broken, "LEGACY", "CORRECTED");
     let setting = format!("--conf=spark.sql.legacy.parquet.int96RebaseModeInRead={value}");
     Job::new(with_script(script), &[&LOCAL, &[&setting, "job.py"]])
