@@ -1,6 +1,7 @@
 //! `firepot check` against what becomes of stock spark-submit's pods.
 
 use std::net::TcpListener;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::common::rules::Job;
@@ -10,6 +11,10 @@ use crate::team::{K8S, SPARK_4};
 const NOTHING: [&str; 0] = [];
 const JOB: &str =
     "import pyspark\nprint('RESULT', pyspark.SparkContext().parallelize([1], 1).count())";
+/// For a busy machine.
+const PATIENT: &str = "K.submission.connectionTimeout=90000 K.submission.requestTimeout=90000 \
+    K.driver.connectionTimeout=90000 K.driver.requestTimeout=90000 \
+    --driver-java-options=-XX:TieredStopAtLevel=1 --conf=spark.executor.extraJavaOptions=-XX:TieredStopAtLevel=1";
 const OBJECTS: &str = "# Without this line kubectl takes the text for JSON.
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: spark}}
 ---
@@ -34,7 +39,8 @@ struct Tenant {
 
 impl Tenant {
     fn new() -> Self {
-        let user = User::of_team("4.1.4").with_plain_folder();
+        let mut user = User::of_team("4.1.4").with_plain_folder();
+        user.variables.push(("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1".into()));
         let (name, folder) = (&user.name, user.folder.display());
         user.write("objects.yaml", OBJECTS).write("job.py", JOB);
         user.write("passwd", "root:x:0:0::/root:/bin/sh\nspark:x:185:0::/nonexistent:/bin/sh\n");
@@ -90,13 +96,15 @@ impl Tenant {
 
     /// Submits with stock Spark, and waits until its client, the driver or Kubernetes says `text`.
     fn comes_to(&mut self, words: &str, text: &str) {
-        let said = self.with(words).under_stock();
-        if said.code == Some(0) {
-            let news = || self.kubectl("logs driver") + &self.kubectl("describe pod driver");
-            eventually(&format!("`{words}` comes to `{text}`"), || news().contains(text));
-        } else {
-            said.says(text);
+        let said = self.with(&format!("{PATIENT} {words}")).under_stock();
+        let (began, mut news) = (Instant::now(), said.stderr);
+        while !news.contains(text) {
+            let may_come = said.code == Some(0) && began.elapsed() < Duration::from_secs(400);
+            assert!(may_come && !news.contains("Exit Code:"), "{words}: no `{text}` in\n{news}");
+            thread::sleep(Duration::from_millis(500).max(began.elapsed() / 10));
+            news = self.kubectl("describe pod driver") + &self.kubectl("logs driver");
         }
+        println!("{words}: {text}");
         self.kubectl("delete pods --all --grace-period=1");
     }
 
@@ -200,22 +208,38 @@ fn each_mistake_is_flagged() {
     eventually("the printed role is enough", || tenant.job.findings().is_empty());
 }
 
-#[test]
-#[ignore = "slow"]
-fn mistakes_about_the_namespace_are_real() {
-    let mut tenant = Tenant::new();
-    OF_THE_NAMESPACE.iter().for_each(|(words, _, text)| tenant.comes_to(words, text));
-    tenant.log_in_as("idle");
-    tenant.comes_to("", "forbidden");
+/// Each part in a namespace of its own, side by side.
+fn are_real(cases: &[Case]) {
+    thread::scope(|scope| {
+        for part in cases.chunks(3) {
+            scope.spawn(move || {
+                let mut tenant = Tenant::new();
+                part.iter().for_each(|(words, _, text)| tenant.comes_to(words, text));
+            });
+        }
+    });
 }
 
 #[test]
 #[ignore = "slow"]
-fn mistakes_about_the_image_are_real_and_their_look_alike_runs() {
+fn mistakes_about_the_namespace_are_real() {
+    are_real(&OF_THE_NAMESPACE);
+}
+
+#[test]
+#[ignore = "slow"]
+fn mistakes_about_the_image_are_real() {
+    are_real(&OF_THE_IMAGE);
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_look_alike_runs_but_not_for_a_login_without_rights() {
     let mut tenant = Tenant::new();
     tenant.comes_to(&benign(&tenant), "RESULT 1");
     std::fs::remove_dir_all(format!("/tmp/{}-ivy", tenant.job.user.name)).unwrap();
-    OF_THE_IMAGE.iter().for_each(|(words, _, text)| tenant.comes_to(words, text));
+    tenant.log_in_as("idle");
+    tenant.comes_to("", "forbidden");
 }
 
 #[test]

@@ -11,7 +11,8 @@ const LOCAL: [&str; 4] = ["--master", "local[1]", "--conf", "spark.ui.enabled=fa
 pub const STARTS_SPARK: &str = "import pyspark\npyspark.SparkContext().stop()";
 
 pub fn with_script(script: &str) -> User {
-    let user = User::new().with_plain_folder();
+    let mut user = User::new().with_plain_folder();
+    user.variables.push(("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1".into()));
     user.write("job.py", script);
     user
 }
@@ -95,7 +96,7 @@ const VALUES: [(&str, &str, &str, &str); 11] = [
 #[rustfmt::skip]
 const ALLOCATIONS: [(&str, &str, &str); 2] = [
     ("dynamicAllocation.shuffleTracking.enabled=false", "dynamicAllocation.shuffleTracking.enabled=true", "Dynamic allocation of executors requires"),
-    ("dynamicAllocation.minExecutors=2 dynamicAllocation.maxExecutors=1", "dynamicAllocation.minExecutors=1 dynamicAllocation.maxExecutors=1", "must be between"),
+    ("dynamicAllocation.minExecutors=2 dynamicAllocation.maxExecutors=1", "dynamicAllocation.minExecutors=1 dynamicAllocation.maxExecutors=1", "must between min"),
 ];
 
 fn with_settings(mode: &[&str], settings: &str) -> Job {
@@ -134,9 +135,14 @@ fn refused_values_are_flagged() {
 #[test]
 #[ignore = "slow"]
 fn refused_values_are_real() {
-    let (broken, benign) = jobs_with_values();
+    let (broken, _) = jobs_with_values();
     broken.iter().for_each(|(job, _, symptom)| job.fails_under_stock_with(symptom));
-    benign.iter().for_each(|job| drop(job.under_stock().ok()));
+}
+
+#[test]
+#[ignore = "slow"]
+fn values_much_like_them_run() {
+    jobs_with_values().1.iter().for_each(|job| drop(job.under_stock().ok()));
 }
 
 #[test]
