@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::common::probe::{Facts, QUICK, facts};
 use crate::common::user::{CLUSTER, Ran, User, sparks};
-use crate::realm::{HANDED_OVER, keytab};
+use crate::realm::{HANDED_OVER, keytab, login_settings};
 
 /// Facts that differ between any two runs, and the files that docs/yarn.md says differ by design.
 const INCIDENTAL: &str = r"^(setting spark\.(app\.submitTime|org\.apache\.hadoop\.yarn\..*)|\w+ variable (JVM_PID|APP_SUBMIT_TIME_ENV|LOCALIZATION_COUNTERS)|\w+ file \./(__spark_conf__/__spark_\w+\.(properties|xml)|\.?(launch_container|default_container_executor\w*)\.sh(\.crc)?))$";
@@ -19,7 +19,9 @@ fn seen(user: &User, mut command: std::process::Command, login: &[&str]) -> Fact
     let id = ran.application_id();
     let (incidental, numbering) = (Regex::new(INCIDENTAL).unwrap(), Regex::new(NUMBERING).unwrap());
     let steady = |text: &str| numbering.replace_all(text, "$1$2").replace(":///", ":/");
-    let facts = facts(&user.firepot(&[&["logs", &id], login]).ok().stdout).into_iter();
+    let [principal, keytab] = login_settings(login[1], login[3]);
+    let facts =
+        facts(&user.firepot(&[&["logs", &id, &principal, &keytab]]).ok().stdout).into_iter();
     let facts = facts.filter(|(name, _)| !incidental.is_match(name));
     facts.map(|(name, value)| (steady(&name), steady(&value))).collect()
 }
@@ -27,7 +29,7 @@ fn seen(user: &User, mut command: std::process::Command, login: &[&str]) -> Fact
 #[test]
 fn with_a_keytab() {
     for spark in sparks() {
-        let user = User::on(&spark).with_plain_folder().with_probe();
+        let user = User::in_realm(&spark).with_probe();
         let login = ["--principal", "alice@LAB.TEST", "--keytab", &keytab("alice")];
         let stock =
             seen(&user, user.command(user.spark_home.join("bin/spark-submit"), &[]), &login);

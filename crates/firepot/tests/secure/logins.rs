@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::common::probe::QUICK;
 use crate::common::user::{CLUSTER, Ran, User, files_under};
-use crate::realm::{DRY_RUN, HANDED_OVER, keytab, state};
+use crate::realm::{DRY_RUN, HANDED_OVER, keytab, login_settings, state};
 
 #[test]
 fn by_ticket() {
@@ -44,7 +44,8 @@ fn by_keytab_which_stays_in_staging() {
 
     let ran = run.release().prints("an executor wrote as batch");
     assert!(!ran.stderr.contains(HANDED_OVER));
-    let log = user.firepot(&[&["logs", &id, "--stderr"], &login]).ok().stdout;
+    let [principal, key_file] = login_settings(login[1], login[3]);
+    let log = user.firepot(&[&["logs", &id, "--stderr", &principal, &key_file]]).ok().stdout;
     assert!(log.contains("Attempting to login to KDC using principal: nightly/edge"));
     user.shell(&format!("{superuser}; hdfs dfs -get /user/batch home")).ok();
     let kept = [files_under(&user.folder.join("home")), files_under(&user.cache())].concat();

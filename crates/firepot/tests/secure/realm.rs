@@ -22,12 +22,18 @@ pub fn keytab(name: &str) -> String {
     state().join(format!("keytabs/{name}.keytab")).display().to_string()
 }
 
+/// `--principal` and `--keytab`, in the form that every command takes.
+pub fn login_settings(principal: &str, keytab: &str) -> [String; 2] {
+    [("principal", principal), ("keytab", keytab)]
+        .map(|(key, value)| format!("--conf=spark.kerberos.{key}={value}"))
+}
+
 impl User {
-    /// Has `whoami.jar` and no ticket. `HADOOP_USER_NAME` is one that Kerberos must override.
-    pub fn without_ticket() -> Self {
-        let mut user = Self::on(sparks().last().unwrap()).with_plain_folder();
+    /// Has no ticket. `HADOOP_USER_NAME` is one that Kerberos must override.
+    pub fn in_realm(spark: &str) -> Self {
+        let mut user = Self::on(spark).with_plain_folder();
         user.variables.push(("KRB5CCNAME", format!("FILE:{}", user.ticket_cache().display())));
-        // Encrypting Spark's archive takes the lab a minute, so most tests use the node's jars.
+        // Encrypting Spark's archive takes the lab a minute, so tests use the node's jars.
         let defaults = format!(
             "spark.yarn.jars local:{}/jars/*\nspark.ui.enabled false
             spark.driver.extraJavaOptions {QUICK_JVM}\nspark.executor.extraJavaOptions {QUICK_JVM}",
@@ -35,6 +41,12 @@ impl User {
         );
         user.write("spark/spark-defaults.conf", defaults);
         user.variables.push(("SPARK_CONF_DIR", user.folder.join("spark").display().to_string()));
+        user
+    }
+
+    /// Has `whoami.jar`.
+    pub fn without_ticket() -> Self {
+        let user = Self::in_realm(sparks().last().unwrap());
         user.write("Whoami.java", include_str!("Whoami.java"));
         let script = r#"javac -J-XX:TieredStopAtLevel=1 -proc:none -cp "$SPARK_HOME/jars/*" Whoami.java
             jar cfe whoami.jar Whoami Whoami*.class"#;
