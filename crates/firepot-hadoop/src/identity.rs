@@ -30,6 +30,7 @@ pub(crate) struct Identity {
     /// A `krb5.conf` that Spark's JVM is told to read.
     pub realm_file: Option<PathBuf>,
     login: Arc<OnceLock<Login>>,
+    short_name: OnceLock<Option<String>>,
 }
 
 impl Identity {
@@ -59,6 +60,7 @@ impl Identity {
             token_file: environment.path(TOKENS_VARIABLE),
             realm_file: realm_file.or_else(|| environment.path("KRB5_CONFIG")),
             login: Arc::default(),
+            short_name: OnceLock::new(),
             keytab,
         }
     }
@@ -106,9 +108,15 @@ impl HadoopConf {
         self.proxy_user().map_or_else(|| self.real_user(), |user| Ok(user.to_owned()))
     }
 
+    /// The cluster's name for whoever has logged in.
+    pub(crate) fn short_name(&self) -> Option<&str> {
+        let principal = self.login().name()?;
+        self.identity.short_name.get_or_init(|| short_name::of(principal, self)).as_deref()
+    }
+
     pub(crate) fn real_user(&self) -> Result<String> {
-        if let Some(name) = self.login().name().and_then(|name| short_name::of(name, self)) {
-            return Ok(name);
+        if let Some(name) = self.short_name() {
+            return Ok(name.to_owned());
         }
         let named = self.identity.named_user.clone().map_or_else(whoami::username, Ok);
         named.context("this user has no name").with_hint("set HADOOP_USER_NAME")

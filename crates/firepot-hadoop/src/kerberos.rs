@@ -110,7 +110,7 @@ impl HadoopConf {
             Login::Tokens { .. } if self.has_key_server() => {
                 "only a JVM can use a token for the KMS".to_owned()
             }
-            _ if login.name().is_some_and(|name| short_name::of(name, self).is_none()) => {
+            _ if login.name().is_some() && self.short_name().is_none() => {
                 format!("firepot finds no rule for {} in {}", login.name()?, short_name::RULES_KEY)
             }
             Login::Tokens { .. } => return None,

@@ -10,6 +10,7 @@ use hdfs_native::{Client, ClientBuilder, HdfsError};
 use crate::failover::Patience;
 use crate::kerberos::{self, LOGIN_FIX};
 use crate::rpc::{NO_CONF_FOLDER, is_not_active, library_settings};
+use crate::settle::Settle;
 use crate::{HadoopConf, first_line, io_runtime};
 
 const PRINCIPAL_KEY: &str = "dfs.namenode.kerberos.principal";
@@ -17,6 +18,7 @@ const PRINCIPAL_KEY: &str = "dfs.namenode.kerberos.principal";
 pub(crate) struct NameService {
     pub client: Client,
     patience: Patience,
+    _settle: Settle,
 }
 
 impl NameService {
@@ -43,7 +45,7 @@ impl NameService {
         builder = login.keytab.into_iter().fold(builder, ClientBuilder::with_kerberos_keytab);
         builder = login.cache.into_iter().fold(builder, ClientBuilder::with_kerberos_cache);
         let client = builder.build().with_context(|| format!("cannot use {url}"))?;
-        Ok(Self { client, patience: Patience::new("NameNode", name_nodes > 1) })
+        Ok(Self { client, patience: Patience::new("NameNode", name_nodes > 1), _settle: Settle })
     }
 
     /// For an operation that is safe to repeat.

@@ -11,6 +11,7 @@ use hadoop_native::security::{ClientAuth, KerberosServerPrincipal};
 use prost::Message;
 
 use crate::failover::Patience;
+use crate::settle::Settle;
 use crate::simple_proxy::SimpleProxy;
 use crate::{HadoopConf, first_line, io_runtime, kerberos};
 
@@ -49,6 +50,7 @@ pub struct RpcClient {
     patience: Patience,
     /// The index of the address that answered last, and the connection to it.
     active: Mutex<(usize, Option<Arc<RpcConnection<()>>>)>,
+    _settle: Settle,
 }
 
 impl RpcClient {
@@ -65,6 +67,7 @@ impl RpcClient {
             configuration: Configuration::new(Some(NO_CONF_FOLDER.into()), settings)?,
             patience: Patience::new(service.name, addresses.len() > 1),
             active: Mutex::default(),
+            _settle: Settle,
             service,
             addresses,
         })

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::common::probe::QUICK;
-use crate::common::user::{CLUSTER, Ran, User, files_under};
+use crate::common::user::{CLUSTER, Ran, User, files_under, sparks};
 use crate::realm::{DRY_RUN, HANDED_OVER, keytab, login_settings, state};
 
 #[test]
@@ -109,15 +109,28 @@ fn by_token_file() {
 #[test]
 fn a_driver_on_this_machine_uses_the_store() {
     let user = User::without_ticket();
+    user.shell("jar cf library.jar Whoami.java").ok();
     let login = ["--principal", "alice@LAB.TEST", "--keytab", &keytab("alice")];
     (user.firepot(&[
         &["submit", "--master", "yarn", "--num-executors", "1"],
         &QUICK,
         &login,
-        &["whoami.jar"],
+        &["--jars", "library.jar", "whoami.jar"],
     ]))
     .prints("an executor wrote as alice")
     .says("Not copying hdfs://lab/user/alice/.firepot");
+}
+
+#[test]
+fn closing_connections_never_spoils_the_exit() {
+    let user = User::in_realm(&sparks()[0]);
+    user.kinit("alice");
+    user.write("job.py", "");
+    let plan = ["run", "job.py", "--dry-run"];
+    for _ in 0..20 {
+        user.firepot(&[&["list"]]).ok();
+        user.firepot(&[&plan, &CLUSTER]).ok();
+    }
 }
 
 #[test]

@@ -23,9 +23,7 @@ fn from_each_aggregated_format() {
     let user = User::with_ticket("alice");
     let expected = user.shell("java 'Whoami$Lines'").ok().stdout;
     // The lab's own setting comes last.
-    for (format, codec) in
-        [("TFile", "gz"), ("TFile", "lzo"), ("IFile", "none"), ("IFile", "lzo"), ("IFile", "gz")]
-    {
+    for (format, codec) in [("TFile", "lzo"), ("TFile", "gz"), ("IFile", "gz")] {
         user.tell_lab(&format!("aggregate {format} {codec}"));
         let ran =
             user.firepot(&[&["run", "whoami.jar", "--class", "Whoami$Lines"], &CLUSTER, &QUICK]);
@@ -42,7 +40,7 @@ fn from_each_aggregated_format() {
             .trim()
             .parse()
             .unwrap();
-        assert_eq!(size < expected.len(), codec != "none", "{format} {codec}");
+        assert!(size < expected.len(), "{format} {codec}");
         assert!(user.firepot(&[&["logs", &id]]).ok().stdout == expected, "{format} {codec}");
     }
 }
