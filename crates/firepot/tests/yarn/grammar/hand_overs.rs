@@ -102,7 +102,9 @@ fn a_client_driver_and_its_executors_keep_the_order_of_jars() {
     let remote =
         user.shell("hdfs dfs -put m.jar m$$.jar; printf hdfs:///user/tester/m$$.jar").ok().stdout;
     for jars in [format!("z.jar,a.jar,{remote}"), format!("z.jar,{remote},a.jar")] {
-        let words = [&CLIENT[..], &QUICK, &["--jars", &jars, "probe.jar", "executor"]].concat();
+        // On a busy machine Spark's UI races with YARN's filter for it.
+        let rest = ["--conf", "spark.ui.enabled=false", "--jars", &jars, "probe.jar", "executor"];
+        let words = [&CLIENT[..], &QUICK, &rest].concat();
         let stock = Ran::of(&mut user.command(user.spark_home.join("bin/spark-submit"), &words));
         let [stock, ours] =
             [stock, user.firepot(&[&["submit"], &words])].map(|ran| facts(&ran.ok().stdout));

@@ -143,7 +143,7 @@ fn pyspark_and_its_gateway() {
 #[test]
 #[ignore = "slow"]
 fn spark_shell_and_spark_sql() {
-    let program = r#"println("answer " + sc.getConf.get("spark.answer"))"#;
+    let program = "println(\"answer \" + sc.getConf.get(\"spark.answer\"))\n";
     runs_through_the_link(&["spark-shell", "--conf", "spark.answer=42"], program);
     let query = "select concat('answer ', 6 * 7)";
     runs_through_the_link(&["spark-sql", "-e", query, "--master", "local"], "");
