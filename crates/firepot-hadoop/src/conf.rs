@@ -229,7 +229,7 @@ mod tests {
             "core-site.xml",
             format!("{fixed}<xi:include href=\"more.xml\"/>{}", property("loop", "${loop}")),
         );
-        write("more.xml", property(" host ", "\n  nn<!-- note -->1\n"));
+        write("more.xml", property(" host ", "\n  nn<!-- note -->1"));
         let address = property("address", "${host}:${env.FIREPOT_UNSET:-8032}");
         write("yarn-site.xml", property("fixed", "yarn") + &address);
 

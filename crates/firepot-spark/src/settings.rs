@@ -228,7 +228,7 @@ mod tests {
             settings.iter().map(|(_, setting)| setting.value.clone()).collect::<Vec<_>>()
         };
         assert_eq!(values(&[]), ["defaults", "project", "2g"]);
-        assert_eq!(values(&["--driver-memory=4g", "-c", "spark.driver.memory=3g"])[2], "4g");
+        assert_eq!(values(&["-c", "spark.driver.memory=3g", "--driver-memory=4g"])[2], "4g");
         let mine = conf.path().join("mine").display().to_string();
         assert_eq!(values(&["--properties-file", &mine]), ["mine", "1g"]);
         assert_eq!(
