@@ -26,6 +26,10 @@ const CHANGES_IMPORTS: [&str; 17] = [
     "exec(",
 ];
 
+/// Every name of a statement repeats its package's, so a hostile one would fill the memory.
+const LONGEST_IMPORT: usize = 4096;
+const MOST_IMPORT_BYTES: usize = 256 << 10;
+
 #[derive(Debug, Default)]
 pub struct Outline {
     /// The imports that nothing guards, with their lines, up to any change to how modules are
@@ -45,13 +49,16 @@ pub struct NewSyntax {
 
 impl Outline {
     pub fn of(text: &str) -> Self {
-        let mut outline = Self::default();
+        let (mut outline, mut size) = (Self::default(), 0);
         for (line, code) in statements(text) {
             let new = new_syntax(code.trim());
             let new = new.map(|(minor, what)| NewSyntax { minor, what: what.to_owned(), line });
             outline.newest_syntax = outline.newest_syntax.max(new);
             let is_import = code.starts_with("import ") || code.starts_with("from ");
-            let modules = if is_import { modules_in(&code) } else { Vec::new() };
+            let is_read = is_import && code.len() <= LONGEST_IMPORT && size <= MOST_IMPORT_BYTES;
+            let modules = if is_read { modules_in(&code) } else { Vec::new() };
+            size += modules.iter().map(String::len).sum::<usize>();
+            outline.changes_imports |= is_import && !is_read;
             // `from sys import path` hides the later use.
             let changes = |text: &String| CHANGES_IMPORTS.iter().any(|sign| text.contains(sign));
             outline.changes_imports |= changes(&code) || modules.iter().any(changes);

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use firepot_content::{Blob, Member as Packed};
+use firepot_content::{Blob, Cache, Member as Packed};
 use firepot_python::Outline;
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -11,6 +11,7 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
 use super::members::{Damage, survey};
+use super::shelf::{HURRIED_BYTES, Shelf};
 use super::tree::Tree;
 
 const FILES: [(&str, &[u8]); 5] = [
@@ -91,6 +92,19 @@ fn a_hurried_reading_gives_up_in_silence() {
     assert!(survey::<Tree>(file.path(), 1000).is_none());
 }
 
+#[test]
+fn a_hurried_check_knows_a_large_file_only_while_it_is_remembered() {
+    let folder = tempfile::tempdir().unwrap();
+    let (cache, path) = (Cache::at(folder.path()).unwrap(), folder.path().join("a.zip"));
+    let is_known =
+        |is_hurried| Shelf::new(&cache, is_hurried).survey_all::<Tree>(&[&path])[0].is_some();
+    for byte in [1, 2] {
+        std::fs::write(&path, vec![byte; HURRIED_BYTES as usize + 1]).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        assert_eq!([true, false, true].map(is_known), [false, true, true]);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
@@ -101,11 +115,11 @@ proptest! {
     }
 
     #[test]
-    fn a_changed_gzip_is_damaged_or_means_the_same(at: Index, bit in 0..8) {
+    fn a_changed_gzip_is_damaged_or_means_the_same(at: Index, bit in 0..8_u32) {
         let facts = |bytes: &[u8]| read("a.tgz", bytes).map(|tree| serde_json::to_string(&tree).unwrap());
         let mut bytes = sound("a.tar.gz");
         let (before, at) = (facts(&bytes).unwrap(), at.index(bytes.len()));
-        bytes[at] ^= 1 << bit;
+        bytes[at] ^= 1_u8 << bit;
         prop_assert!(facts(&bytes).ok().is_none_or(|after| after == before));
     }
 

@@ -23,7 +23,7 @@ pub(super) fn check(
     shelf: &Shelf,
 ) -> Vec<Finding> {
     let app = &submission.app;
-    // The working folder, and later Spark's folder of files, is on the path too.
+    // Spark's folder of files joins the path as soon as any module starts a context.
     let is_beside = |need: &&Need| {
         let mut names = app.files.iter().chain(&app.archives).chain([&app.primary]);
         names.any(|file| file.link_name().split('.').next() == Some(need.top()))

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use firepot_content::{Digest, SourceFile, read_text};
 use firepot_spark::Environment;
@@ -58,8 +58,8 @@ pub(super) fn lacks<'a>(
     } else if shelf.is_hurried {
         return None;
     }
-    let mut command = Command::new(python);
-    command.args(["-c", FIND_MODULES]).args(modules).envs(environment.iter());
+    let mut command = environment.command(python);
+    command.args(["-c", FIND_MODULES]).args(modules);
     let output = command.stdin(Stdio::null()).output().ok().filter(|ran| ran.status.success())?;
     let text = String::from_utf8(output.stdout).ok()?;
     let places = Some(Vec::from_iter(text.lines())).filter(|all| all.len() == modules.len())?;

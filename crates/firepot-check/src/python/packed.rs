@@ -61,7 +61,7 @@ fn no_such_archive(choice: &Choice, link: &str, submission: &Submission) -> Opti
     // An image may have it in its working folder, and names like `__spark_libs__` are not the user's.
     if link.starts_with("__")
         || *master == Master::Kubernetes && app.archives.is_empty()
-        || app.files.iter().any(|file| file.is_folder_here() && file.link_name() == link)
+        || app.files.iter().chain(&app.py_files).any(|folder| folder.link_name() == link)
     {
         return None;
     }

@@ -11,6 +11,7 @@ use crate::archives::Member;
 const MOST_PATHS: usize = 2000;
 const MOST_PREFIXES: usize = 8;
 const MOST_LINKS_FOLLOWED: usize = 40;
+const DEEPEST_PATH: usize = 64;
 const LONGEST_TEXT: usize = 4096;
 /// These `.pth` files run code, but make no new module importable.
 const HARMLESS_HOOKS: [&str; 4] = ["distutils-precedence", "_virtualenv", "coverage", "firepot"];
@@ -123,6 +124,7 @@ impl Prefixes {
             match part {
                 "" | "." => continue,
                 ".." if real.pop().is_some() => continue,
+                _ if real.len() > DEEPEST_PATH => return Ok((String::new(), links)),
                 _ => real.push(part),
             }
             let target = self.paths.get(&real.join("/")).and_then(Option::as_deref);

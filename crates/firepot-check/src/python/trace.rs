@@ -15,6 +15,7 @@ use crate::archives::format::Format;
 use crate::archives::shelf::{HURRIED_BYTES, Shelf, file_name, path_of};
 
 const DEEPEST_IMPORT: usize = 64;
+const MOST_NEEDS: usize = 200;
 const MOST_SOURCE_BYTES: usize = 16 << 20;
 const HURRIED_SOURCE_BYTES: usize = 128 << 10;
 pub(super) const SPARKS_PACKAGES: [&str; 2] = ["pyspark", "py4j"];
@@ -174,14 +175,14 @@ struct Walk<'a> {
     used: HashSet<usize>,
     /// Bytes of source.
     allowance: usize,
-    /// Code has run that may have changed where modules come from.
+    /// Code has run that was not read, or that may have changed where modules come from.
     is_lost: bool,
 }
 
 impl<'a> Walk<'a> {
     fn new(roots: &'a [Root], allowance: usize) -> Self {
         let (trace, met, used) = Default::default();
-        Self { roots, trace, met, used, allowance, is_lost: false }
+        Self { roots, trace, met, used, allowance, is_lost: allowance == 0 }
     }
 
     /// `package` is what its relative imports start from.
@@ -251,6 +252,7 @@ impl<'a> Walk<'a> {
             _ if must_be_module => {
                 let (module, site) = (name.to_owned(), site.to_owned());
                 self.trace.needs.push(Need { module, site, misplaced: None });
+                self.is_lost |= self.trace.needs.len() >= MOST_NEEDS;
             }
             _ => {}
         }

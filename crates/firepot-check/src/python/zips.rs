@@ -12,6 +12,7 @@ use crate::Finding;
 
 /// A package with more extension modules than this is not merely sped up by them.
 const MOST_SPEED_UPS: usize = 5;
+const MOST_NEIGHBOURS: usize = 500;
 const READS_ZIPS: [&str; 4] = ["pkgutil", "resources", "zipfile", "__loader__"];
 const OPENS_PATHS: [&str; 5] = ["open(", "read_", ".read(", "load(", "fileConfig("];
 
@@ -112,7 +113,7 @@ pub(super) fn data_opened_by_path(zip: &Zip, module: &str, text: &str) -> Option
         is_data && ['"', '\''].iter().any(|quote| text.contains(&format!("{name}{quote}")))
     };
     let package = module.find('/').map_or("", |slash| &module[..=slash]);
-    zip.starting_with(package).take(1000).find(is_named).cloned()
+    zip.starting_with(package).take(MOST_NEIGHBOURS).find(is_named).cloned()
 }
 
 pub(super) fn sparks_packages(zip: &Zip) -> impl Iterator<Item = (String, String, String)> {

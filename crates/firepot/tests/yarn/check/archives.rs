@@ -115,7 +115,8 @@ fn with_sparks_jars(spark: &str, members: &str) -> Job {
         home.display()
     );
     let archive = ["--conf", "spark.yarn.archive=spark.tgz", "job.py"];
-    Job::new(author(STARTS_SPARK, &script), &[&CLUSTER, &QUICK, &archive])
+    let job = "import pyspark.sql\npyspark.sql.SparkSession.builder.getOrCreate()";
+    Job::new(author(job, &script), &[&CLUSTER, &QUICK, &archive])
 }
 
 rule!(

@@ -92,7 +92,7 @@ rule!(missing_module, "error python-import-missing", "No module named 'shop'", |
 
 rule!(module_left_behind, "warning python-import-missing", "exitCode: 13", |is_broken| {
     let user = author(&format!("import helpers\n{STARTS_SPARK}"), "touch helpers.py");
-    on_yarn(user, if is_broken { &[] } else { &["--files", "helpers.py"] })
+    on_yarn(user, if is_broken { &[] } else { &["--py-files", "helpers.py"] })
 });
 
 rule!(new_syntax, "error python-syntax-too-new", "SyntaxError", |is_broken| {

@@ -109,6 +109,17 @@ rule!(skew, "warning python-version-skew", "Python in worker has different versi
     local(author(RUNS_A_TASK, VENV), &["--conf", &format!("spark.pyspark.driver.python={driver}")])
 });
 
+/// Debian's interpreter falls back on /usr, so only another one would fail here.
+#[test]
+fn a_copied_interpreter_needs_a_standard_library() {
+    for change in ["sed -i \"s|^home.*|home = $PWD|\" env/pyvenv.cfg", "rm env/pyvenv.cfg"] {
+        let library = "touch $(echo env/lib/*/site-packages)/shop.py";
+        let script =
+            format!("{VENV}; rm env/bin/python; touch env/bin/python; {library}; {change}; {PACK}");
+        assert_eq!(packed("", &script).findings(), ["warning python-environment-not-portable"]);
+    }
+}
+
 #[test]
 fn a_python_that_spark_does_not_support_is_flagged() {
     let findings = |spark| {
