@@ -2,6 +2,7 @@
 
 mod control;
 mod monitor;
+mod records;
 mod watch;
 
 use std::cmp::Reverse;
@@ -10,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use firepot_report::{interrupt, refuse, step};
-use firepot_spark::{RunState, RunStatus, Runs};
+use firepot_spark::{Record, RunState, RunStatus, Runs, Whose};
 use serde_json::Value;
 
 use self::watch::Watcher;
@@ -99,6 +100,10 @@ impl Runs for Kubernetes<'_> {
         out: &mut dyn Write,
     ) -> Result<()> {
         self.read_log(&mut LogStream::default(), &self.log_path(id, &self.pod(id)?)?, out)
+    }
+
+    fn records(&self, id: &str, whose: Whose) -> Result<Vec<Record>> {
+        self.read_records(id, whose)
     }
 
     fn follow(&self, id: &str, relay: Relay) -> Result<RunStatus> {

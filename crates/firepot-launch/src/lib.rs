@@ -9,7 +9,7 @@
 //!
 //! let cache = firepot_content::Cache::open()?;
 //! let jvm = ClientJvm::for_submission("/usr/lib/jvm/default-java".as_ref(), submission, &cache)?;
-//! let exit_code = jvm.run(false)?;
+//! let (exit_code, output) = jvm.run(false)?;
 //! # Ok(())
 //! # }
 //! ```
@@ -20,6 +20,7 @@ mod named_store;
 mod process;
 mod shell;
 mod standalone;
+mod tee;
 mod terminal;
 
 pub use command::{spark_launcher, submit_class_path, submit_java_options};

@@ -12,11 +12,14 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use firepot_content::Cache;
 use firepot_report::interrupt;
-use firepot_spark::{Environment, Location, Master, Runtime, Settings, Submission, SubmitLine};
+use firepot_spark::{
+    Environment, Language, Location, Master, Record, Runtime, Settings, Submission, SubmitLine,
+};
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::command::spark_submit;
+use crate::tee::Tee;
 
 pub(crate) const POLL: Duration = Duration::from_millis(10);
 
@@ -24,6 +27,8 @@ pub struct ClientJvm {
     pub(crate) command: Command,
     /// The settings, in a file with no name, so that no crash can leave their secrets behind.
     _properties: Option<File>,
+    /// Spark sends Python's stderr there.
+    errs_on_stdout: bool,
 }
 
 impl ClientJvm {
@@ -52,6 +57,7 @@ impl ClientJvm {
         let Submission { runtime, settings, environment, .. } = submission;
         Ok(Self {
             _properties: Some(file),
+            errs_on_stdout: submission.app.language == Language::Python,
             ..Self::with_args(java_home, runtime, settings, environment, &args)?
         })
     }
@@ -73,16 +79,18 @@ impl ClientJvm {
         if has_wide_text && matches!(locale, None | Some("C" | "POSIX")) {
             command.env_remove("LC_ALL").env("LC_CTYPE", "C.UTF-8");
         }
-        Ok(Self { command, _properties: None })
+        Ok(Self { command, _properties: None, errs_on_stdout: false })
     }
 
-    /// Waits for the JVM and returns its exit code. An interrupt is passed on, so that Spark stops
-    /// its application.
-    pub fn run(mut self, stdout_to_stderr: bool) -> Result<u8> {
-        if stdout_to_stderr {
-            self.command.stdout(io::stderr());
-        }
-        wait(&mut self.spawn()?, interrupt::requested)
+    /// Waits for the JVM, and returns its exit code and the end of its output. An interrupt is
+    /// passed on, so that Spark stops its application.
+    pub fn run(mut self, stdout_to_stderr: bool) -> Result<(u8, Vec<Record>)> {
+        let tee = Tee::attach(&mut self.command, self.errs_on_stdout, stdout_to_stderr)?;
+        let mut child = self.spawn()?;
+        // The command holds the pipes open.
+        drop(self.command);
+        let (exit_code, output) = tee.during(|| wait(&mut child, interrupt::requested));
+        Ok((exit_code?, output))
     }
 
     pub(crate) fn spawn(&mut self) -> Result<Child> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::{Duration, Instant};
 
+use firepot_check::explain::Explanation;
 use firepot_environment::PythonEnvironment;
 use firepot_python::PythonProject;
 use firepot_report::{bytes, count, duration};
@@ -82,6 +83,8 @@ pub struct Outcome {
     pub id: Option<String>,
     pub diagnostics: Option<String>,
     pub hint: Option<String>,
+    /// Why a `run` failed.
+    pub explanation: Option<Explanation>,
     pub app: Option<AppSummary>,
     /// Whether the build tool was skipped; `None` if there is none.
     pub build_reused: Option<bool>,
@@ -99,6 +102,7 @@ impl Outcome {
             id: None,
             diagnostics: None,
             hint: None,
+            explanation: None,
             app: None,
             build_reused: None,
             shipment: Shipment::default(),

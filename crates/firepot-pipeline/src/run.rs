@@ -63,6 +63,7 @@ impl Firepot {
                 {
                     show_stderr(runs, &id);
                 }
+                outcome.explain_run(runs, &id);
             }
         }
         self.tidy(manager.as_ref());
@@ -97,7 +98,8 @@ impl Firepot {
         let outcome = &mut prepared.outcome;
         outcome.end_phase(Phase::Runtime);
         interrupt::check()?;
-        outcome.exit_code = jvm.run(options.keep_stdout_free)?;
+        let output;
+        (outcome.exit_code, output) = jvm.run(options.keep_stdout_free)?;
         outcome.end_phase(if is_driver { Phase::Run } else { Phase::Submit });
         if let Some((project, log)) = prepared.python.as_ref().zip(write_log) {
             project.record_writes(&log, &self.cache);
@@ -114,11 +116,17 @@ impl Firepot {
         if outcome.state == Some(RunState::Killed) {
             outcome.exit_code = interrupt::EXIT_CODE;
         }
-        let Some((status, runs)) = on_cluster else { return Ok(None) };
+        let Some((status, runs)) = on_cluster else {
+            outcome.explain_exit(output, None);
+            return Ok(None);
+        };
         outcome.id = Some(status.id.clone());
         if is_driver && outcome.exit_code != 0 && !status.state.has_ended() {
             // A driver that died before it was connected leaves its application waiting for it.
             runs.kill(&status.id)?;
+        }
+        if is_driver {
+            outcome.explain_exit(output, Some((runs, &status.id)));
         }
         Ok((!is_driver).then_some(status.id))
     }

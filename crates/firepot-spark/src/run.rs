@@ -6,6 +6,8 @@ use std::io::Write;
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::{Record, Whose};
+
 pub trait Runs {
     fn status(&self, id: &str) -> Result<RunStatus>;
 
@@ -23,6 +25,16 @@ pub trait Runs {
         last: Option<u64>,
         out: &mut dyn Write,
     ) -> Result<()>;
+
+    /// The ends of the logs that may say why the run failed.
+    fn records(&self, id: &str, whose: Whose) -> Result<Vec<Record>> {
+        let read = |(stream, name)| {
+            let mut record = Record::new(name);
+            self.logs(id, stream, None, &mut record).map(|()| record)
+        };
+        let streams = [(LogStream::Stderr, "stderr"), (LogStream::Stdout, "stdout")];
+        streams.into_iter().filter(|_| matches!(whose, Whose::Driver)).map(read).collect()
+    }
 
     /// Waits for the run's end, relaying the driver's log if given somewhere to. It returns earlier
     /// on an interrupt, or with the reason if the run can never start.

@@ -29,6 +29,7 @@ mod links;
 mod manager;
 mod node_log;
 mod protocol;
+mod records;
 mod resource_manager;
 mod runs;
 mod session;

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use firepot_report::refuse;
-use firepot_spark::{LogStream, RunState, RunStatus, Runs};
+use firepot_spark::{LogStream, Record, RunState, RunStatus, Runs, Whose};
 use firepot_store::Holder;
 
 use crate::Yarn;
@@ -118,6 +118,10 @@ impl Runs for Yarn<'_> {
             refuse!("the driver of {id} has not started"; "`firepot status {id}` says why");
         };
         DriverLog::new(self, container, stream, last).read_to_end(out)
+    }
+
+    fn records(&self, id: &str, whose: Whose) -> Result<Vec<Record>> {
+        self.read_records(&self.parse_id(id)?, whose)
     }
 
     fn follow(&self, id: &str, relay: Option<(LogStream, &mut dyn Write)>) -> Result<RunStatus> {

@@ -103,6 +103,17 @@ pub enum Command {
         #[command(flatten)]
         run: OneRun,
     },
+    /// Give the root cause of a failed run, and its fix
+    #[command(
+        after_help = "Example:\n  firepot explain application_1700000000000_0001\n  kubectl logs etl-driver | firepot explain -"
+    )]
+    Explain {
+        /// The cluster's id for a run, a log file, or - for stdin
+        #[arg(value_name = "RUN_OR_LOG_FILE")]
+        subject: String,
+        #[command(flatten)]
+        cluster: Cluster,
+    },
     /// End a run and delete what was staged for it
     Kill(OneRun),
     /// List your Spark runs, newest first

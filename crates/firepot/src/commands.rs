@@ -117,6 +117,13 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
             firepot.with_runs(&run.cluster.into(), Some(&run.id), read)?;
             show(json, &json!({ "id": run.id, "log": String::from_utf8_lossy(&text) }), String::new)
         }
+        Command::Explain { subject, cluster } => {
+            let explanation = firepot.explain(&subject, &cluster.into())?;
+            show(json, &explanation, || match &explanation.fix {
+                Some(fix) => format!("{explanation}\nhint: {fix}\n"),
+                None => format!("{explanation}\n"),
+            })
+        }
         Command::List { all, cluster } => {
             let runs = firepot
                 .with_runs(&cluster.into(), None, |runs| runs.list(None))?

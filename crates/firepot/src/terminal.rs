@@ -94,7 +94,10 @@ pub fn show_summary(verb: &str, outcome: &Outcome) {
             .collect();
         print_line(&labelled("error", ERROR, &lines.join("\n  ")));
     }
-    outcome.hint.iter().for_each(|hint| print_line(&labelled("hint", ADVICE, hint)));
+    let explanation = outcome.explanation.as_ref();
+    explanation.iter().for_each(|cause| print_line(&labelled("cause", ERROR, &cause.to_string())));
+    let hint = explanation.map_or(&outcome.hint, |cause| &cause.fix);
+    hint.iter().for_each(|hint| print_line(&labelled("hint", ADVICE, hint)));
     let subject = outcome.id.as_ref().or(outcome.app.as_ref().map(|app| &app.main));
     let style = if outcome.exit_code == 0 { SUCCESS } else { ERROR };
     print_line(&labelled(
