@@ -129,8 +129,10 @@ impl Incident {
         if text.starts_with(b"at ") {
             self.take_frame(number, text);
         } else if text.starts_with(b"File \"") {
-            let library =
-                pattern!(r#"[/\\](?:pyspark|py4j|\w+-packages|lib/python3[.\d]*)[/\\]|^File "<fr"#);
+            // The last is where firepot's launcher wraps SparkContext.
+            let library = pattern!(
+                r#"[/\\](?:pyspark|py4j|\w+-packages|lib/python3[.\d]*)[/\\]|^File "<fr|in initialize_and_extend$"#
+            );
             let role = if library.is_match(text) { Role::Frame } else { Role::UserFrame };
             self.push(number, role, text);
             self.place = Place::Traceback(indent);

@@ -35,7 +35,8 @@ impl Investigation {
         let is_decisive = |suspect: Suspect| {
             suspect.0.rank <= Rank::Reason && suspect.0.source.origin != Origin::Executor
         };
-        explanation.likely |= !is_decisive(root) && !(is_decisive(outer) && is(root, Kind::Lethal));
+        let is_sure = is_decisive(root) || is_decisive(outer) && is(root, Kind::Lethal);
+        explanation.likely |= !is_sure;
         explanation.likely &= explanation.code != UNKNOWN;
         match state {
             None => explanation.evidence.push("the log does not show how the run ended".into()),
