@@ -19,10 +19,10 @@ fn staging_the_store_and_sources_are_behind_mounts() {
     let mut run = user.start_waiting(&["--files", "viewfs://all/data/shared/*.txt"]);
     run.until("waiting\n");
     let id = run.so_far().application_id();
-    let staged = user.hdfs_files(&format!("/people/homes/alice/.sparkStaging/{id}"));
+    let staged = user.hdfs_files(&format!("/user/alice/.sparkStaging/{id}"));
     assert!(staged.len() == 1 && staged[0].ends_with("__spark_conf__.zip"), "{staged:?}");
     let script = format!(
-        "hdfs dfs -get /people/homes/alice/.sparkStaging/{id}/*.zip; jar xf *.zip
+        "hdfs dfs -get /user/alice/.sparkStaging/{id}/*.zip; jar xf *.zip
         cat __spark_dist_cache__.properties | tr -d '\\\\'"
     );
     (user.shell(&script))
