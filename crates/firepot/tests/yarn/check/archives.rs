@@ -126,7 +126,7 @@ rule!(
     |is_broken| { with_sparks_jars("4.1.4", either(is_broken, "jars", "-C jars .")) }
 );
 
-rule!(another_spark, "warning yarn-archive-version", "exitCode: 13", |is_broken| {
+rule!(another_spark, "warning yarn-archive-version", "exited with status 1", |is_broken| {
     with_sparks_jars(either(is_broken, "3.5.9", "4.1.4"), "-C jars .")
 });
 
