@@ -149,6 +149,10 @@ impl Kubernetes<'_> {
         submission: &mut Submission,
         conf: &HadoopConf,
     ) -> Result<&RunFolder> {
+        let app = &mut submission.app;
+        let has_folder = app.files.iter().chain(&app.archives).any(Resource::is_folder_here)
+            || app.code().any(|code| code.is_folder_here());
+        anyhow::ensure!(!has_folder, "a whole folder must be uploaded");
         let namespace = format!("{} {}", self.api.cluster, self.namespace);
         let folder = RunFolder::new(upload_path, &namespace, tag, conf)?;
         let_driver_read(&folder.url, submission, conf)?;

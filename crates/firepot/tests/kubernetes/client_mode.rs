@@ -1,21 +1,22 @@
 //! A driver on this machine, with its executors in pods.
 
 use std::fs::File;
+use std::process::{Command, Stdio};
 
 use crate::common::bucket::S3_SECRET;
 use crate::common::probe::facts;
-use crate::common::user::{ORDERS, Ran, User};
+use crate::common::user::{ORDERS, Ran, User, eventually};
 use crate::team::{K8S, NODE, QUICK_JVMS, SPARK_4};
 
 const CLIENT: [&str; 4] = ["--master", "k8s://", "--deploy-mode", "client"];
 
 impl User {
-    fn in_client_mode(&self, command: &[&str], last: &[&str]) -> std::process::Command {
+    fn in_client_mode(&self, command: &[&str], last: &[&str]) -> Command {
         let quick = QUICK_JVMS.map(|pair| ["--conf", pair]).concat();
         self.firepot_command(&[command, &CLIENT, &K8S[4..], &quick, last])
     }
 
-    fn on_built_image(&self, command: &str) -> std::process::Command {
+    fn on_built_image(&self, command: &str) -> Command {
         self.in_client_mode(&[command, "--base", SPARK_4, "--push", &self.repository("job")], &[])
     }
 }
@@ -94,11 +95,13 @@ fn submit_becomes_sparks_driver() {
     let image = format!("spark.kubernetes.container.image={SPARK_4}");
     let host = format!("spark.driver.host={NODE}");
     let rest = ["--conf", &image, "--conf", &host, "probe.jar", "executor"];
-    let ran = user.firepot(&[&["submit"], &K8S[..2], &K8S[4..], &rest]).ok();
-    let seen = facts(&ran.stdout);
-    assert!(
-        seen["driver command"].contains("org.apache.spark.deploy.SparkSubmit\0--master\0k8s://")
-    );
+    let quick = QUICK_JVMS.map(|pair| ["--conf", pair]).concat();
+    let mut submit = user.firepot_command(&[&["submit"], &K8S[..2], &K8S[4..], &quick, &rest]);
+    let process = submit.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    eventually("that very process is Spark's JVM", || {
+        let command = std::fs::read_to_string(format!("/proc/{}/cmdline", process.id())).unwrap();
+        command.contains("org.apache.spark.deploy.SparkSubmit")
+    });
+    let seen = facts(&Ran::from(process.wait_with_output().unwrap()).ok().stdout);
     assert!(seen["executor command"].contains("KubernetesExecutorBackend"));
-    assert!(!seen.keys().any(|name| name.contains("firepot")), "{seen:?}");
 }
