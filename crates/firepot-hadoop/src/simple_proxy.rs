@@ -69,9 +69,11 @@ impl SimpleProxy {
 }
 
 fn connect(address: &str) -> io::Result<TcpStream> {
-    address.to_socket_addrs()?.fold(Err(ErrorKind::NotFound.into()), |earlier, socket| {
-        earlier.or_else(|_| TcpStream::connect_timeout(&socket, Duration::from_secs(5)))
-    })
+    let mut outcome = Err(ErrorKind::NotFound.into());
+    for socket in address.to_socket_addrs()? {
+        outcome = outcome.or_else(|_| TcpStream::connect_timeout(&socket, Duration::from_secs(5)));
+    }
+    outcome
 }
 
 fn frame(call_id: i32, message: &impl Message, rest: &[u8]) -> Vec<u8> {
