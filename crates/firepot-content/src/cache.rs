@@ -147,25 +147,35 @@ impl Cache {
 
     /// The value last remembered under `key`. A damaged one counts as forgotten.
     pub fn recall<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
+        serde_json::from_slice(&self.recall_bytes(key)?).ok()
+    }
+
+    pub fn recall_bytes(&self, key: &Digest) -> Option<Vec<u8>> {
         let now = period(unix_time());
         let path = self.memo_path(now, key);
-        let json = fs::read(&path).ok().or_else(|| {
+        fs::read(&path).ok().or_else(|| {
             // Moving it to the current period is what records its use.
             create_private(path.parent()?).ok()?;
             fs::rename(self.memo_path(now - 1, key), &path).ok()?;
             fs::read(&path).ok()
-        })?;
-        serde_json::from_slice(&json).ok()
+        })
     }
 
     /// A memo only saves time, so failing to write one is not an error.
     pub fn remember(&self, key: &Digest, value: &impl Serialize) {
+        match serde_json::to_vec(value) {
+            Ok(json) => self.remember_bytes(key, &json),
+            Err(_) => self.forget(key),
+        }
+    }
+
+    pub fn remember_bytes(&self, key: &Digest, bytes: &[u8]) {
         let path = self.memo_path(period(unix_time()), key);
         let write = || -> Result<()> {
             let folder = path.parent().context("a memo has a folder")?;
             create_private(folder)?;
             let mut file = NamedTempFile::new_in(folder)?;
-            file.write_all(&serde_json::to_vec(value)?)?;
+            file.write_all(bytes)?;
             file.persist(&path)?;
             Ok(())
         };

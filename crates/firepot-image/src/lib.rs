@@ -30,6 +30,7 @@ mod reference;
 mod registry;
 mod runtime_tier;
 mod source;
+mod spark_jars;
 mod trust_store;
 mod upload;
 

@@ -114,6 +114,17 @@ impl Source {
         Ok(Piece { digest, blob: Blob::from_file("layer", path)? })
     }
 
+    /// A layer's tar.
+    pub fn open_layer(&self, layer: &Descriptor, cache: &Cache) -> Result<Box<dyn io::Read>> {
+        let piece = self.layer(layer, cache)?;
+        let file = io::BufReader::new(File::open(piece.blob.path().context("a layer is a file")?)?);
+        Ok(match &layer.media_type {
+            kind if kind.ends_with("gzip") => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
+            kind if kind.ends_with("zstd") => Box::new(zstd::Decoder::with_buffer(file)?),
+            _ => Box::new(file),
+        })
+    }
+
     fn download(&self, layer: &Descriptor, path: &Path) -> Result<()> {
         with_retries(|| self.copy("blobs", &layer.digest()?, layer.size, &mut File::create(path)?))
     }

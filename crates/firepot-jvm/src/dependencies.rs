@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use firepot_report::note;
 use firepot_spark::{Library, Runtime, safe_file_name};
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +32,15 @@ impl Dependency {
     fn file_name(&self) -> String {
         let parts = [&*self.artifact, &self.version, &self.classifier];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-") + ".jar"
+    }
+
+    fn library(&self, name: &str) -> Library {
+        Library {
+            identity: format!("{}:{}:{}", self.group, self.artifact, self.classifier),
+            name: safe_file_name(name),
+            path: self.path.clone(),
+            volatile: self.is_volatile,
+        }
     }
 
     /// `spark-sql_2.13` is `spark-sql` for Scala `2.13`.
@@ -112,28 +120,28 @@ impl Dependencies {
         let mut uses: HashMap<String, usize> = HashMap::new();
         for dependency in &shipped {
             *uses.entry(dependency.file_name()).or_default() += 1;
-            if let Some(theirs) = dependency.counterpart(runtime).filter(|_| dependency.is_direct) {
-                let ours = dependency.file_name();
-                note(format!(
-                    "{ours} is shipped, but Spark's {theirs} comes first on the class path"
-                ));
-            }
         }
         let library = |dependency: &Dependency| {
-            let Dependency { group, artifact, classifier, .. } = dependency;
             let name = dependency.file_name();
-            Library {
-                identity: format!("{group}:{artifact}:{classifier}"),
-                name: safe_file_name(&if uses[&name] > 1 {
-                    format!("{group}.{name}")
-                } else {
-                    name
-                }),
-                path: dependency.path.clone(),
-                volatile: dependency.is_volatile,
-            }
+            let group = &dependency.group;
+            dependency.library(&if uses[&name] > 1 { format!("{group}.{name}") } else { name })
         };
         shipped.into_iter().map(library).collect()
+    }
+
+    /// What the code is compiled against, but is not on its run-time class path.
+    pub fn provided(&self) -> Vec<Library> {
+        let provided = self.0.iter().filter(|found| !found.is_needed && found.path.is_file());
+        provided.map(|found| found.library(&found.file_name())).collect()
+    }
+
+    /// The identities of what the build file itself names.
+    pub fn direct(&self) -> Vec<String> {
+        self.0
+            .iter()
+            .filter(|found| found.is_direct)
+            .map(|found| found.library("").identity)
+            .collect()
     }
 
     /// The Spark module that says most about which Spark the build is for.

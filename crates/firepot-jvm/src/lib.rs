@@ -27,5 +27,6 @@ pub use class_file::ClassFile;
 pub use contents::Contents;
 pub use dependencies::Dependencies;
 pub use jar::Jar;
+pub use manifest::attribute as manifest_attribute;
 pub use ready_jar::ReadyJar;
 pub use split::{Split, split_jar};

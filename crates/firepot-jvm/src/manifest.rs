@@ -6,7 +6,7 @@ pub(crate) const PATH: &str = "META-INF/MANIFEST.MF";
 const LONGEST_LINE: usize = 72;
 
 /// An attribute of the main section.
-pub(crate) fn attribute(manifest: &str, name: &str) -> Option<String> {
+pub fn attribute(manifest: &str, name: &str) -> Option<String> {
     let unfolded = manifest.replace("\r\n", "\n").replace('\r', "\n").replace("\n ", "");
     let mut pairs = unfolded
         .lines()

@@ -63,7 +63,13 @@ impl Resolution {
             .libraries
             .iter()
             .filter(|found| !found.files.iter().any(|file| classpath.contains(file)));
-        rows.extend(off_path.map(|found| (Some(found), found.with("".as_ref()))));
+        // What is needed but off the path has gone into the application's jar.
+        let provided_jar =
+            |found: &Resolved| found.files.first().filter(|_| !found.is_needed).cloned();
+        rows.extend(
+            off_path
+                .map(|found| (Some(found), found.with(&provided_jar(found).unwrap_or_default()))),
+        );
         let ids: HashSet<&String> = self.libraries.iter().map(|found| &found.id).collect();
         let linked = rows.iter().map(|(library, dependency)| {
             let is_child = |index: &usize| {
