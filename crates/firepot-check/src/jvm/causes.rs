@@ -79,6 +79,8 @@ pub(super) fn findings(scene: &Scene, linker: &Linker, entries: &Entries) -> Vec
         }
     }
     absorb_into_scala(linker, &mut groups);
+    // The other Scala's own library is reached only through code that is reported already.
+    groups.retain(|cause, _| !matches!(cause, Cause::Scala(jar) if scene.path.jar(*jar).name.contains("scala-library")));
     groups.retain(|cause, cases| is_reported(scene, linker, cause, cases));
     let mut groups = Vec::from_iter(groups);
     groups.sort_by_key(|(_, cases)| cases[0].strength);

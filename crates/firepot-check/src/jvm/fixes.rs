@@ -15,7 +15,7 @@ const PUBLISHERS: [(&str, &str); 13] = [
     ("org.apache.spark.sql.v2.avro.", "org.apache.spark:spark-avro_:="),
     ("org.apache.spark.internal.io.cloud.", "org.apache.spark:spark-hadoop-cloud_:="),
     ("org.apache.spark.sql.delta.", "io.delta:delta-spark_:VERSION"),
-    ("io.delta.", "io.delta:delta-spark_:VERSION"),
+    ("io.delta.sql.", "io.delta:delta-spark_:VERSION"),
     ("org.apache.kafka.", "org.apache.kafka:kafka-clients:VERSION"),
     ("org.apache.hadoop.fs.s3a.", "org.apache.hadoop:hadoop-aws:="),
     ("org.apache.hadoop.fs.azure", "org.apache.hadoop:hadoop-azure:="),
@@ -122,11 +122,11 @@ impl<'a> Fixes<'a> {
     }
 
     pub fn other_spark(&self, jar: &str, is_own: bool) -> String {
-        let Runtime { version, line: (major, minor), scala, .. } = self.runtime;
+        let Runtime { version, scala, .. } = self.runtime;
         match is_own {
             true if self.tool == BuildTool::None => format!("build it against Spark {version}"),
             true => self.depend_on(&format!("org.apache.spark:spark-sql_{scala}:{version}")),
-            false => format!("use the release of {} for Spark {major}.{minor}", artifact(jar)),
+            false => format!("use the release of {} for Spark {version}", artifact(jar)),
         }
     }
 

@@ -77,7 +77,10 @@ impl Spelled {
             parameters.push(format!("{}{brackets}", name.rsplit('/').next().unwrap_or(name)));
             rest = after;
         }
-        format!("{self}({})", parameters.join(", "))
+        match parameters.len() {
+            ..5 => format!("{self}({})", parameters.join(", ")),
+            count => format!("{self} with {count} parameters"),
+        }
     }
 }
 
