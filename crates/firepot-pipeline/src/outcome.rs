@@ -17,6 +17,7 @@ pub enum Phase {
     Build,
     /// Finding or fetching Spark, Java and Python.
     Runtime,
+    Check,
     Ship,
     Submit,
     Run,

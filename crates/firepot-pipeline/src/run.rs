@@ -9,6 +9,7 @@ use firepot_spark::{
     ClusterManager, DeployMode, LogStream, Master, RunState, RunStatus, Runs, Start, Submission,
 };
 
+use crate::check::Occasion;
 use crate::launch::{wait_key, waits_for_result};
 use crate::outcome::{Outcome, Phase};
 use crate::prepare::{Prepared, Purpose};
@@ -38,6 +39,8 @@ impl Firepot {
         if options.detach && *deploy_mode == DeployMode::Client {
             refuse!("--detach needs the driver to run on a cluster"; "add --master yarn --deploy-mode cluster");
         }
+        self.guard(&prepared.submission, Some(&prepared), Occasion::Run)?;
+        prepared.outcome.end_phase(Phase::Check);
         let waits = !options.detach && waits_for_result(&prepared.submission)?;
         let manager = self.manager(settings, environment)?;
         if *master != Master::Local {

@@ -10,10 +10,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use firepot_jvm::Jar;
 use firepot_launch::{ClientJvm, spark_launcher};
-use firepot_report::{Hint, WithHint, causes, hints, warn};
+use firepot_report::{Hint, WithHint, causes, hints, refuse, warn};
 use firepot_runtime::{Displaced, displaced_spark, probe};
-use firepot_spark::{Action, CommandLine, Environment, Reading, Runtime};
+use firepot_spark::{Action, CommandLine, Environment, Reading, Runtime, Submission};
 
+use crate::check::Occasion;
 use crate::launch::java_home;
 use crate::outcome::Outcome;
 use crate::{Firepot, control};
@@ -39,7 +40,6 @@ impl Firepot {
             return Err(hand_over(&spark, words));
         }
         let read = enter(&spark).and_then(|(environment, runtime)| {
-            let main_class = |jar: &Path| Jar::open(jar).ok()?.manifest_main_class().ok()?;
             Ok((Reading::of(&line, &environment, &runtime, main_class)?, environment, runtime))
         });
         let (reading, environment, runtime) = read.map_err(|fault| {
@@ -47,8 +47,15 @@ impl Firepot {
             hand_over(&spark, words)
         })?;
         match reading {
-            Reading::Submission(submission) => return self.launch(*submission, outcome),
+            Reading::Submission(submission) => {
+                self.guard(&submission, None, Occasion::Submit)?;
+                return self.launch(*submission, outcome);
+            }
             Reading::Driver(settings) if runtime.is_compared() => {
+                // A driver only warns of a file that is missing, so that is left to it.
+                if let Ok(job) = Reading::drivers_job(&line, &environment, &runtime, main_class) {
+                    self.guard(&job, None, Occasion::Submit)?;
+                }
                 let (java, args) = (java_home(&environment)?, line.for_spark_submit());
                 let jvm = ClientJvm::with_args(&java, &runtime, &settings, &environment, &args)?;
                 return Err(jvm.exec());
@@ -72,6 +79,24 @@ impl Firepot {
         warn_of(fault);
         find_spark().map_or_else(|error| error, |spark| hand_over(&spark, words))
     }
+}
+
+/// What spark-submit would run.
+pub(crate) fn job_of(words: &[String]) -> Result<Submission> {
+    let spark = find_spark()?;
+    let line = CommandLine::parse(&[&spark.options, words].concat())?;
+    let (environment, runtime) = enter(&spark)?;
+    match Reading::of(&line, &environment, &runtime, main_class)? {
+        Reading::Submission(submission) => Ok(*submission),
+        Reading::Driver(_) => Reading::drivers_job(&line, &environment, &runtime, main_class),
+        _ => {
+            refuse!("this command starts no job that firepot can check"; "give spark-submit's options and then a jar or a script")
+        }
+    }
+}
+
+fn main_class(jar: &Path) -> Option<String> {
+    Jar::open(jar).ok()?.manifest_main_class().ok()?
 }
 
 fn find_spark() -> Result<Displaced> {

@@ -51,30 +51,11 @@ impl Reading {
             return Ok(Self::Action(action.clone(), all));
         }
         let primary = faults::in_submission(line, &all, environment)?;
-        let (master, mode) = (Master::of(&all)?, DeployMode::of(&all)?);
-        if master != Master::Yarn && mode == DeployMode::Client {
+        if Master::of(&all)? != Master::Yarn && DeployMode::of(&all)? == DeployMode::Client {
             return Ok(Self::Driver(all));
         }
-        let mut settings =
-            below.clone().with_flags(&line.options, |flag| flag.applies(master, mode));
-        settle(&mut settings, master, line);
-        let mut app = application(primary, line)?;
-        let name = line.options.flag("class").map_or_else(|| default_name(&app), String::from);
-        if let (Language::Jvm, None, Location::Client(jar)) =
-            (app.language, &app.main_class, &app.primary.location)
-        {
-            app.main_class = main_class_of(jar);
-        }
-        let mut submission = Submission::new(app, settings, environment.clone(), runtime.clone())?;
-        submission.proxy_user = line.options.flag("proxy-user").map(String::from);
-        if submission
-            .settings
-            .setting("spark.app.name")
-            .is_some_and(|name| name.origin == Origin::Default)
-        {
-            // spark-submit picks the name before it reads the jar's manifest.
-            submission.settings.derive("spark.app.name", name);
-        }
+        let mut submission =
+            submission(line, primary, &below, environment, runtime, main_class_of)?;
         faults::in_files(&submission)?;
         if line.is_verbose {
             quote(verbose::report(line, &submission));
@@ -82,6 +63,50 @@ impl Reading {
         restore_lists(&mut submission, &below);
         Ok(Self::Submission(Box::new(submission)))
     }
+
+    /// What a [`Reading::Driver`] will run, which only checks need to know.
+    pub fn drivers_job(
+        line: &CommandLine,
+        environment: &Environment,
+        runtime: &Runtime,
+        main_class_of: impl FnOnce(&Path) -> Option<String>,
+    ) -> Result<Submission> {
+        let below = Settings::below_flags(environment, &Settings::default(), &line.options)?;
+        let primary = line.primary.as_deref().unwrap_or(NO_PRIMARY);
+        submission(line, primary, &below, environment, runtime, main_class_of)
+    }
+}
+
+fn submission(
+    line: &CommandLine,
+    primary: &str,
+    below: &Settings,
+    environment: &Environment,
+    runtime: &Runtime,
+    main_class_of: impl FnOnce(&Path) -> Option<String>,
+) -> Result<Submission> {
+    let all = below.clone().with_flags(&line.options, |_| true);
+    let (master, mode) = (Master::of(&all)?, DeployMode::of(&all)?);
+    let mut settings = below.clone().with_flags(&line.options, |flag| flag.applies(master, mode));
+    settle(&mut settings, master, line);
+    let mut app = application(primary, line)?;
+    let name = line.options.flag("class").map_or_else(|| default_name(&app), String::from);
+    if let (Language::Jvm, None, Location::Client(jar)) =
+        (app.language, &app.main_class, &app.primary.location)
+    {
+        app.main_class = main_class_of(jar);
+    }
+    let mut submission = Submission::new(app, settings, environment.clone(), runtime.clone())?;
+    submission.proxy_user = line.options.flag("proxy-user").map(String::from);
+    if submission
+        .settings
+        .setting("spark.app.name")
+        .is_some_and(|name| name.origin == Origin::Default)
+    {
+        // spark-submit picks the name before it reads the jar's manifest.
+        submission.settings.derive("spark.app.name", name);
+    }
+    Ok(submission)
 }
 
 fn uses_connect(settings: &Settings, environment: &Environment) -> bool {

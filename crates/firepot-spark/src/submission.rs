@@ -20,7 +20,7 @@ pub struct Submission {
     /// Those lists as the user gave them.
     pub file_lists: Settings,
     /// A `--jars` that Spark's client must get as the user gave it, in place of `app.jars`.
-    pub(crate) jars_as_given: Option<String>,
+    pub jars_as_given: Option<String>,
     pub environment: Environment,
     pub runtime: Runtime,
     pub proxy_user: Option<String>,

@@ -92,6 +92,7 @@ impl Layout {
             || ["-javaagent", "-Xbootclasspath"].iter().any(|option| options.contains(option));
         layout.is_open = layout.may_be_hidden
             || has_gap(&libraries)
+            || submission.jars_as_given.is_some()
             || has_gap(&behind)
             || runtime.hadoop.is_none()
             || !is_here

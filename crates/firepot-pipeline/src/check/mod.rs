@@ -2,7 +2,6 @@
 
 mod archives;
 mod cluster;
-mod command_line;
 mod jvm;
 mod launch;
 mod python;
@@ -15,6 +14,7 @@ use firepot_spark::{Settings, Submission};
 use serde::Serialize;
 
 use crate::prepare::{Prepared, Purpose};
+use crate::submit::job_of;
 use crate::{Firepot, Request};
 
 const LEVEL_KEY: &str = "spark.firepot.check";
@@ -67,7 +67,7 @@ impl Firepot {
 
     /// `words` are spark-submit's arguments.
     pub fn check_submit(&self, words: &[String]) -> Result<Checked> {
-        self.find(&self.submission_of(words)?, None, Occasion::Check)
+        self.find(&job_of(words)?, None, Occasion::Check)
     }
 
     /// Shows the findings, and fails if they are to stop the job.

@@ -32,7 +32,12 @@ const CASES: [(&str, &str, &str, bool); 19] = [
     ("help(); Lib.gone();", "static void help() { System.exit(0); }", "warning", false),
     ("try { Integer.parseInt(\"\"); Lib.gone(); } catch (Exception e) {}", "", "warning", false),
     ("Runnable later = () -> Lib.gone();", "", "warning", false),
-    ("((Work) new Work() { void go() {} }).go(); new Work();", "static class Work { void go() { Lib.gone(); } }", "warning", false),
+    (
+        "((Work) new Work() { void go() {} }).go(); new Work();",
+        "static class Work { void go() { Lib.gone(); } }",
+        "warning",
+        false,
+    ),
     ("try { Lib.gone(); } catch (NoSuchMethodError old) {}", "", "", false),
     ("new Work();", "static class Work { void unused() { Lib.gone(); } }", "", false),
 ];
@@ -42,7 +47,10 @@ fn errors_are_what_the_jvm_cannot_avoid() {
     let user = user_on("4.1.4").with_jar("Lib", "", COMPILED_AGAINST);
     for (number, (body, rest, ..)) in CASES.iter().enumerate() {
         let main = format!("public static void main(String[] args) throws Exception {{ {body} }}");
-        user.write(&format!("Job{number}.java"), format!("import lib.Lib; public class Job{number} {{ {main} {rest} }}"));
+        user.write(
+            &format!("Job{number}.java"),
+            format!("import lib.Lib; public class Job{number} {{ {main} {rest} }}"),
+        );
     }
     user.shell(&format!("{JAVAC} -cp Lib.jar -d jobs Job*.java; rm -r Lib; cd jobs; python3 -m zipfile -c ../jobs.jar *")).ok();
     let mut job = Job::new(user.with_jar("Lib", "", SHIPPED), &[]);
@@ -51,14 +59,20 @@ fn errors_are_what_the_jvm_cannot_avoid() {
         let ran = Ran::of(&mut job.user.command("java", &["-cp", "jobs.jar:Lib.jar", &class]));
         assert_eq!(ran.code != Some(0), fails, "{body} {rest}: {}", ran.stderr);
         job = Job::new(job.user, &[&LOCAL, &["--jars", "Lib.jar", "--class", &class, "jobs.jar"]]);
-        let expected = Vec::from_iter((!severity.is_empty()).then(|| format!("{severity} library-conflict")));
+        let expected =
+            Vec::from_iter((!severity.is_empty()).then(|| format!("{severity} library-conflict")));
         assert_eq!(job.findings(), expected, "{body} {rest}");
     }
 }
 
 #[test]
 fn a_jar_that_cannot_be_seen_proves_nothing() {
-    let user = user_on("4.1.4").with_jar("Lib", "", COMPILED_AGAINST).with_job("Lib.jar", "lib.Lib.gone();", "");
-    let job = Job::new(user, &[&LOCAL, &["--jars", "hdfs:///lib.jar", "--class", "Job", "Job.jar"]]);
+    let user = user_on("4.1.4").with_jar("Lib", "", COMPILED_AGAINST).with_job(
+        "Lib.jar",
+        "lib.Lib.gone();",
+        "",
+    );
+    let job =
+        Job::new(user, &[&LOCAL, &["--jars", "hdfs:///lib.jar", "--class", "Job", "Job.jar"]]);
     assert_eq!(job.findings(), [""; 0]);
 }

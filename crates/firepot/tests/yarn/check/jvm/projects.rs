@@ -12,7 +12,7 @@ fn run_stops_for_an_error_and_submit_only_warns() {
         (ran.stdout.contains("started"), ran.stderr.contains("[missing-class]"))
     };
     assert_eq!(job("run", &[]), (false, true));
-    assert_eq!(job("run", &["--conf", "spark.firepot.check.ignore=missing-class"]).0, true);
+    assert!(job("run", &["--conf", "spark.firepot.check.ignore=missing-class"]).0);
     assert_eq!(job("submit", &[]), (true, true));
     assert_eq!(job("submit", &["--conf", "spark.firepot.check=error"]), (false, true));
     assert_eq!(job("submit", &["--conf", "spark.firepot.check=off"]), (true, false));
@@ -23,7 +23,11 @@ fn a_provided_library_that_spark_lacks_is_named_in_mavens_terms() {
     let user = User::new();
     user.copy_example("maven-orders");
     user.firepot(&[&["check"]]).ok().says("0 errors and 0 warnings");
-    user.edit("pom.xml", "</version>\n    </dependency>\n  </dependencies>", "</version><scope>provided</scope></dependency></dependencies>");
+    user.edit(
+        "pom.xml",
+        "</version>\n    </dependency>\n  </dependencies>",
+        "</version><scope>provided</scope></dependency></dependencies>",
+    );
     let checked = user.firepot(&[&["check"]]).says("[provided-missing]");
     checked.says("remove <scope>provided</scope>");
     let unchecked = ["run", "--conf", "spark.firepot.check=off"];
