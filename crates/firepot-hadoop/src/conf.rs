@@ -13,10 +13,11 @@ use crate::identity::Identity;
 
 const SITE_FILES: [&str; 4] =
     ["core-site.xml", "hdfs-site.xml", "yarn-site.xml", "mapred-site.xml"];
-const S3_VARIABLES: [(&str, &str); 3] = [
+const S3_VARIABLES: [(&str, &str); 4] = [
     ("AWS_ACCESS_KEY_ID", "fs.s3a.access.key"),
     ("AWS_SECRET_ACCESS_KEY", "fs.s3a.secret.key"),
     ("AWS_SESSION_TOKEN", "fs.s3a.session.token"),
+    ("AWS_ENDPOINT_URL", "fs.s3a.endpoint"),
 ];
 /// Those of Hadoop's defaults that site files build on.
 const DEFAULTS: [(&str, &str); 3] = [
@@ -31,7 +32,7 @@ const MOST_SUBSTITUTIONS: usize = 20;
 pub struct HadoopConf {
     properties: BTreeMap<String, Property>,
     /// What fills variables, besides the properties themselves.
-    environment: Environment,
+    pub(crate) environment: Environment,
     system_properties: BTreeMap<String, String>,
     pub(crate) identity: Identity,
     /// For the files that firepot writes; the job's own keep the cluster's setting.

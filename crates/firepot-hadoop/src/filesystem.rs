@@ -1,7 +1,5 @@
 //! The few file operations that stores, staging and logs need, on any file system.
 
-mod s3;
-
 use std::io::{self, ErrorKind, Read, Seek};
 use std::sync::Arc;
 
@@ -10,10 +8,10 @@ use firepot_content::Blob;
 use firepot_report::{Hint, Transfer, refuse};
 use firepot_spark::Url;
 
-use self::s3::S3;
 use crate::HadoopConf;
 use crate::folder::Folder;
 use crate::hdfs::Hdfs;
+use crate::s3::S3;
 
 #[derive(Clone, Debug)]
 pub struct Stat {

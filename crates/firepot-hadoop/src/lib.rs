@@ -28,6 +28,7 @@ mod lzo;
 mod mounts;
 mod name_service;
 mod rpc;
+mod s3;
 mod settle;
 mod short_name;
 mod simple_proxy;

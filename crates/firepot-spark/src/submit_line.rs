@@ -2,7 +2,7 @@
 
 use crate::settings::is_padding;
 use crate::submission::NO_PRIMARY;
-use crate::{Flag, Master, Resource, Setting, Submission, properties};
+use crate::{Flag, Master, Resource, Setting, Submission, properties, redact_urls};
 
 pub struct SubmitLine<'a> {
     submission: &'a Submission,
@@ -25,7 +25,7 @@ impl<'a> SubmitLine<'a> {
 
     /// The arguments for spark-submit.
     pub fn args(&self) -> Vec<String> {
-        self.args_with(&self.settings)
+        self.args_with(&self.settings, self.lists())
     }
 
     /// The text of a properties file and the arguments that go with it, so that settings, which
@@ -36,15 +36,15 @@ impl<'a> SubmitLine<'a> {
             self.settings.iter().partition(|(key, value)| {
                 value.trim_matches(is_padding) != *value || short_option(key).is_some()
             });
-        (properties::write(in_file), self.args_with(&in_args))
+        let (secret, plain): (Vec<_>, Vec<_>) =
+            self.lists().into_iter().partition(|(_, list)| has_login_or_query(list));
+        let text = properties::write(in_file.into_iter().chain(as_settings(&secret)));
+        (text, self.args_with(&in_args, plain))
     }
 
     /// Lines for `spark-defaults.conf`; [`Self::application`] is the rest of the command.
     pub fn defaults(&self) -> String {
-        let lists = self.lists();
-        let lists =
-            lists.iter().filter_map(|(name, value)| Some((Flag::named(name)?.key, value.as_str())));
-        properties::write(self.settings.iter().copied().chain(lists))
+        properties::write(self.settings.iter().copied().chain(as_settings(&self.lists())))
     }
 
     /// What no property can say: the class, the application and its arguments.
@@ -60,7 +60,7 @@ impl<'a> SubmitLine<'a> {
         words
     }
 
-    fn args_with(&self, settings: &[(&str, &str)]) -> Vec<String> {
+    fn args_with(&self, settings: &[(&str, &str)], lists: Vec<(&str, String)>) -> Vec<String> {
         let (short, long): (Vec<_>, Vec<_>) =
             settings.iter().partition(|(key, _)| short_option(key).is_some());
         let mut words = Vec::new();
@@ -70,9 +70,7 @@ impl<'a> SubmitLine<'a> {
                 None => ["--conf".to_owned(), format!("{key}={value}")],
             });
         }
-        words.extend(
-            self.lists().into_iter().flat_map(|(name, value)| [format!("--{name}"), value]),
-        );
+        words.extend(lists.into_iter().flat_map(|(name, value)| [format!("--{name}"), value]));
         // Spark overwrites this property with whether the option is there.
         if self.submission.master == Master::Standalone
             && self.submission.settings.boolean("spark.driver.supervise").ok() == Some(Some(true))
@@ -97,6 +95,16 @@ impl<'a> SubmitLine<'a> {
         let joined = given.map(|(name, list)| (name, Resource::join(list)));
         jars.map(|jars| ("jars", jars)).into_iter().chain(joined).collect()
     }
+}
+
+fn as_settings<'a>(lists: &'a [(&str, String)]) -> impl Iterator<Item = (&'a str, &'a str)> {
+    lists.iter().filter_map(|(name, list)| Some((Flag::named(name)?.key, list.as_str())))
+}
+
+/// A query may hold a signature.
+fn has_login_or_query(list: &str) -> bool {
+    redact_urls(list) != list
+        || list.split(',').any(|url| url.starts_with("http") && url.contains('?'))
 }
 
 fn short_option(key: &str) -> Option<&'static str> {

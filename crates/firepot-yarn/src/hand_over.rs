@@ -34,7 +34,6 @@ pub(crate) fn no_file_access(
 pub(crate) fn needs_jvm(
     submission: &Submission,
     conf: &HadoopConf,
-    staging: &Url,
     spark: &mut SparkFiles,
 ) -> Result<Option<String>> {
     let Submission { settings, runtime, environment, .. } = submission;
@@ -58,7 +57,7 @@ pub(crate) fn needs_jvm(
     } else if let Some(reason) = tokens::needs_jvm(submission, conf)? {
         return Ok(Some(reason));
     }
-    sources::needs_jvm(submission, conf, staging, spark)
+    Ok(sources::needs_jvm(submission, spark))
 }
 
 pub(crate) fn is_same_file_system(left: &Url, right: &Url) -> bool {

@@ -108,13 +108,14 @@ impl ClusterManager for Yarn<'_> {
     fn preview(&self, submission: &Submission) -> Result<Preview> {
         let mut spark = SparkFiles::of(submission)?;
         let reason = self.act_for(submission)?;
-        if let Some(reason) = reason.or(needs_jvm(submission, &self.conf, &self.home, &mut spark)?)
-        {
+        if let Some(reason) = reason.or(needs_jvm(submission, &self.conf, &mut spark)?) {
             note(format!("Spark's own client would submit this, since {reason}"));
             return Ok(Preview::default());
         }
         self.check_access()?;
-        let mut preview = self.plan(&mut submission.clone(), spark)?.preview();
+        let mut planned = submission.clone();
+        self.gather(&mut planned, &mut spark)?;
+        let mut preview = self.plan(&mut planned, spark)?.preview();
         if submission.deploy_mode == DeployMode::Client {
             // The driver is here: it serves the application itself, and Spark stages py-files.
             let app = &submission.app;
@@ -160,8 +161,14 @@ impl ClusterManager for Yarn<'_> {
         }
         if submission.deploy_mode == DeployMode::Cluster {
             let mut spark = SparkFiles::of(submission)?;
-            let Some(reason) = needs_jvm(submission, &self.conf, &self.home, &mut spark)? else {
+            let mut reason = needs_jvm(submission, &self.conf, &mut spark)?;
+            if reason.is_some() {
+                self.gather_code_if_possible(submission);
+            } else {
                 self.check_access()?;
+                reason = self.gather_or_step_back(submission, &mut spark)?;
+            }
+            let Some(reason) = reason else {
                 let (id, shipment, shipping_time) = self.submit(submission, spark)?;
                 return Ok(Started { start: Start::Accepted(id), shipment, shipping_time });
             };

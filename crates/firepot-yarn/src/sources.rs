@@ -1,15 +1,17 @@
 //! Files that are neither on this machine nor on the staging file system. As in Spark, the client
 //! reads them, so the nodes need neither a route nor a login to where they lie.
 
+use std::error::Error;
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use firepot_content::{Blob, Digest, map_parallel};
-use firepot_fetch::{Fetched, fetch_source};
-use firepot_hadoop::{FileSystem, HadoopConf, explain_failure, is_supported};
-use firepot_report::refuse;
+use firepot_fetch::reqwest::StatusCode;
+use firepot_fetch::{Fetched, HttpError, fetch_source};
+use firepot_hadoop::{FileSystem, explain_failure, is_supported};
+use firepot_report::{Hint, causes, interrupt};
 use firepot_spark::{Location, Resource, Submission, Url};
 
 use crate::delivery::SparkFiles;
@@ -20,22 +22,21 @@ fn is_on_server(url: &Url) -> bool {
     matches!(url.scheme.as_str(), "http" | "https" | "ftp")
 }
 
+fn is_readable(url: &Url) -> bool {
+    is_on_server(url) || is_supported(url)
+}
+
 /// Why only Spark's client can read one of the files, if that is so.
-pub(crate) fn needs_jvm(
-    submission: &Submission,
-    _conf: &HadoopConf,
-    _staging: &Url,
-    spark: &mut SparkFiles,
-) -> Result<Option<String>> {
+pub(crate) fn needs_jvm(submission: &Submission, spark: &mut SparkFiles) -> Option<String> {
     let app = &submission.app;
     let lists = [&app.jars, &app.py_files, &app.files, &app.archives].into_iter().flatten();
     let mut all = lists.chain([&app.primary]).chain(spark.all().map(|resource| &*resource));
-    Ok(all.find_map(|resource| match &resource.location {
-        Location::Remote(url) if !is_on_server(url) && !is_supported(url) => {
+    all.find_map(|resource| match &resource.location {
+        Location::Remote(url) if !is_readable(url) => {
             Some(format!("firepot has no client for `{}:` URLs", url.scheme))
         }
         _ => resource.is_folder_here().then(|| format!("{} is a folder", resource.file_name())),
-    }))
+    })
 }
 
 impl Yarn<'_> {
@@ -51,10 +52,42 @@ impl Yarn<'_> {
         self.bring_here(app.files.iter_mut().chain(&mut app.archives).collect(), false)
     }
 
+    /// Java may have a proxy, a certificate or a credential provider that firepot lacks, so most
+    /// failures are a reason to hand over. `submission` is then left as it was.
+    pub(crate) fn gather_or_step_back(
+        &self,
+        submission: &mut Submission,
+        spark: &mut SparkFiles,
+    ) -> Result<Option<String>> {
+        let as_given = submission.app.clone();
+        let Err(error) = self.gather(submission, spark) else { return Ok(None) };
+        let is_absent = |cause: &(dyn Error + 'static)| {
+            matches!(cause.downcast_ref(), Some(HttpError::Status(StatusCode::NOT_FOUND)))
+                || cause
+                    .downcast_ref()
+                    .is_some_and(|error: &io::Error| error.kind() == ErrorKind::NotFound)
+        };
+        if error.chain().any(is_absent) || interrupt::requested() {
+            return Err(error);
+        }
+        submission.app = as_given;
+        Ok(Some(format!("a file could not be read here: {}", causes(&error).join(": "))))
+    }
+
+    /// So that a hand-over's code comes from the store too. Spark's client fetches what is left.
+    pub(crate) fn gather_code_if_possible(&self, submission: &mut Submission) {
+        let app = &mut submission.app;
+        let mut jars = app.jars.clone();
+        if self.expand_globs(&mut jars).is_ok() {
+            app.jars = jars;
+            let _ = self.bring_here(app.code().collect(), true);
+        }
+    }
+
     fn expand_globs(&self, list: &mut Vec<Resource>) -> Result<()> {
         for resource in std::mem::take(list) {
             match &resource.location {
-                Location::Remote(url) if !is_on_server(url) && Url::is_glob(&url.path) => {
+                Location::Remote(url) if is_supported(url) && Url::is_glob(&url.path) => {
                     let url = self.conf.qualify(url)?;
                     let matches = in_place::matches(&url, self.files_at(&url)?.as_ref())?;
                     list.extend(resource.at_each(matches)?);
@@ -68,7 +101,9 @@ impl Yarn<'_> {
     fn bring_here(&self, resources: Vec<&mut Resource>, is_code: bool) -> Result<()> {
         let (staging, mut foreign) = (self.staging_folder(""), Vec::new());
         for resource in resources {
-            if let Location::Remote(url) = &resource.location {
+            if let Location::Remote(url) = &resource.location
+                && is_readable(url)
+            {
                 let url = self.conf.qualify(url)?;
                 foreign.extend((!is_same_file_system(&url, &staging)).then_some((url, resource)));
             }
@@ -124,7 +159,8 @@ fn read(files: &dyn FileSystem, url: &Url, known: Option<&str>, to: &mut File) -
     }
     let from = match files.open(&url.path) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            refuse!("{url} does not exist"; "check the path, or pass a file on this machine")
+            let absent = io::Error::new(error.kind(), format!("{url} does not exist"));
+            return Err(absent.hint("check the path, or pass a file on this machine"));
         }
         opened => opened.map_err(failure)?,
     };

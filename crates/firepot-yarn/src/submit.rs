@@ -39,9 +39,8 @@ pub(crate) struct Plan {
 
 impl Yarn<'_> {
     /// Only reads the cluster.
-    pub(crate) fn plan(&self, submission: &mut Submission, mut spark: SparkFiles) -> Result<Plan> {
+    pub(crate) fn plan(&self, submission: &mut Submission, spark: SparkFiles) -> Result<Plan> {
         group_libraries(&mut submission.app)?;
-        self.gather(submission, &mut spark)?;
         let (files, app) = (self.staging_files()?, &mut submission.app);
         let mut links = Links::of(app, &spark)?;
         self.conf.keytab().into_iter().for_each(|keytab| links.add_keytab(keytab));

@@ -1,11 +1,12 @@
 //! A job's files on real web, FTP and S3 servers.
 
 use std::fs;
+use std::process::Stdio;
 
 use crate::common::bucket::{Bucket, S3_SECRET};
 use crate::common::probe::{QUICK, facts};
 use crate::common::servers::Server;
-use crate::common::user::{CLUSTER, Ran, User, files_under, lab};
+use crate::common::user::{CLUSTER, Ran, User, eventually, files_under, lab};
 use crate::differential::differences;
 
 const FTP_SECRET: &str = "ftp-password";
@@ -113,6 +114,32 @@ fn a_changed_source_is_fetched_again_and_no_secret_is_kept() {
         let text = String::from_utf8_lossy(&bytes);
         assert!(!["planted-secret", FTP_SECRET, S3_SECRET].iter().any(|word| text.contains(word)));
     }
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_hand_over_stores_remote_jars_and_keeps_logins_out_of_ps() {
+    let user = with_conf(User::new().with_plain_folder().with_probe());
+    let Sources { web, ftp, .. } = &serve(&user);
+    user.write("a.conf", "a").write("firepot.toml", format!("files = ['{ftp}/a.conf']"));
+    let options =
+        ["--conf", "spark.firepot.native=false", "--jars", &format!("{web}/probe.jar#web.jar")];
+    user.shell("cp probe.jar job.jar").ok();
+    let mut run =
+        user.firepot_command(&[&["run", "job.jar"], &CLUSTER, &QUICK, &options, &["--", "driver"]]);
+    let run = run.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut command = String::new();
+    eventually("Spark's client starts", || {
+        command = user.shell(&format!("ps -ww -o args= --ppid {} || true", run.id())).stdout;
+        command.contains("SparkSubmit")
+    });
+    assert!(
+        command.contains("/pieces/") && !command.contains(web) && !command.contains(FTP_SECRET),
+        "{command}"
+    );
+    let seen = facts(&Ran::from(run.wait_with_output().unwrap()).ok().stdout);
+    assert_eq!(seen["driver file ./a.conf"], "1");
+    assert!(seen["driver jars"].contains("web.jar"));
 }
 
 #[test]

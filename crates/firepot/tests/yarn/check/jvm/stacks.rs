@@ -23,7 +23,8 @@ fn assert_quiet(job: &Job) {
 fn works(jars: impl Fn(&str) -> String, settings: impl Fn(&User) -> Vec<String>, body: &str) {
     for spark in ["3.5.9", "4.1.4"] {
         let (user, jars) = (user_on(spark), jars(spark));
-        let class_path = format!("$SPARK_HOME/jars/*:{}", jars.replace("*.jar", "*").replace(',', ":"));
+        let class_path =
+            format!("$SPARK_HOME/jars/*:{}", jars.replace("*.jar", "*").replace(',', ":"));
         let body = format!("{SESSION} {body} System.out.println(\"ROWS \" + count); spark.stop();");
         let user = user.with_job(&class_path, &body, "");
         user.write("job.py", "import pyspark");
@@ -62,7 +63,11 @@ fn iceberg() {
         "spark.sql.catalog.lake.type=hadoop",
         "spark.sql.catalog.lake.warehouse=file:lake",
     ];
-    let settings = |user: &User| settings.map(|pair| pair.replace("file:", &format!("file:{}/", user.folder.display()))).to_vec();
+    let settings = |user: &User| {
+        settings
+            .map(|pair| pair.replace("file:", &format!("file:{}/", user.folder.display())))
+            .to_vec()
+    };
     let body = r#"rows.writeTo("lake.a.b").create(); var count = spark.read().format("iceberg").load("lake.a.b").count();
         org.apache.iceberg.spark.Spark3Util.loadIcebergTable(spark, "lake.a.b").currentSnapshot().summary();"#;
     works(|spark| stack(&format!("iceberg-{spark}")), settings, body);
@@ -102,9 +107,12 @@ fn hadoop_aws_with_its_sdk() {
     bucket.put(&owner, "lines.txt", "a\nb\nc\n");
     let jars = |spark: &str| match spark {
         "3.5.9" => ["org.apache.hadoop_hadoop-aws-3.3", "com.amazonaws_"].map(connector).join(","),
-        _ => ["org.apache.hadoop_hadoop-aws-3.4", "software.amazon.awssdk_", "software.amazon.s3."].map(connector).join(","),
+        _ => ["org.apache.hadoop_hadoop-aws-3.4", "software.amazon.awssdk_", "software.amazon.s3."]
+            .map(connector)
+            .join(","),
     };
-    let settings = |_: &User| bucket.settings().map(|(key, value)| format!("{key}={value}")).to_vec();
+    let settings =
+        |_: &User| bucket.settings().map(|(key, value)| format!("{key}={value}")).to_vec();
     works(jars, settings, r#"var count = spark.read().text("s3a://data/lines.txt").count();"#);
 }
 
@@ -114,7 +122,9 @@ fn sparks_python_examples() {
     for spark in ["3.5.9", "4.1.4"] {
         let mut user = user_on(spark);
         let mut examples = files_under(&user.spark_home);
-        examples.retain(|path| path.extension() == Some("py".as_ref()) && path.iter().any(|part| part == "examples"));
+        examples.retain(|path| {
+            path.extension() == Some("py".as_ref()) && path.iter().any(|part| part == "examples")
+        });
         assert!(examples.len() > 100, "{}", examples.len());
         for example in examples {
             let job = Job::new(user, &[&LOCAL, &[example.to_str().unwrap()]]);

@@ -18,7 +18,7 @@ use object_store::path::Path;
 use object_store::{Error, GetOptions, GetRange, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
 
 use self::settings::BucketSettings;
-use super::{FileSystem, ReadSeek, Stat};
+use crate::filesystem::{FileSystem, ReadSeek, Stat};
 use crate::{HadoopConf, io_runtime};
 
 const REQUESTS_AT_ONCE: usize = 16;

@@ -1,6 +1,5 @@
 //! Reaching a bucket as Hadoop's S3A would, from the same `fs.s3a` keys.
 
-use std::env;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -25,7 +24,7 @@ impl BucketSettings<'_> {
     }
 
     pub fn variable(&self, name: &str) -> Option<String> {
-        env::var(name).ok().filter(|value| !value.is_empty())
+        self.conf.environment.get(name).map(String::from)
     }
 
     fn switch(&self, name: &str, default: bool) -> bool {
