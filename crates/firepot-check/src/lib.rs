@@ -5,10 +5,11 @@
 //!
 //! ```no_run
 //! # fn example(submission: &firepot_spark::Submission) -> anyhow::Result<()> {
-//! use firepot_check::{BuildTool, Subject, archives};
+//! use firepot_check::{BuildTool, Subject, jvm};
 //!
 //! let cache = firepot_content::Cache::open()?;
-//! for finding in archives::check(&Subject { submission, tool: BuildTool::None, cache: &cache })? {
+//! let target = jvm::Target { spark_jars: submission.runtime.home.join("jars"), ..Default::default() };
+//! for finding in jvm::check(&Subject { submission, tool: BuildTool::None, cache: &cache }, &target)? {
 //!     println!("{}: {}", finding.code, finding.message);
 //! }
 //! # Ok(())

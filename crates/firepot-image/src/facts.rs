@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{BufReader, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use firepot_content::Cache;
 use firepot_report::step;
-use flate2::read::MultiGzDecoder;
 use serde::{Deserialize, Serialize};
 
 use crate::oci::Descriptor;
@@ -52,14 +51,7 @@ impl Facts {
         let digest = layer.digest()?;
         let scan = |folder: &Path| {
             step(format!("reading the base's layer {}, once", digest.short()));
-            let file = BufReader::new(File::open(
-                source.layer(layer, cache)?.blob.path().context("a layer is a file")?,
-            )?);
-            let bytes: Box<dyn Read> = match &layer.media_type {
-                kind if kind.ends_with("gzip") => Box::new(MultiGzDecoder::new(file)),
-                kind if kind.ends_with("zstd") => Box::new(zstd::Decoder::with_buffer(file)?),
-                _ => Box::new(file),
-            };
+            let bytes = source.open_layer(layer, cache)?;
             Ok(fs::write(
                 folder.join("facts.json"),
                 serde_json::to_vec(&Self::scan(bytes, folder)?)?,

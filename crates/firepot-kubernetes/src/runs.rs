@@ -43,14 +43,6 @@ impl Kubernetes<'_> {
         }
     }
 
-    fn pods(&self, namespace: &str, selector: &str) -> Result<Vec<Value>> {
-        let list = self
-            .api
-            .get(&path(namespace, &format!("pods?labelSelector={selector}")))?
-            .unwrap_or_default();
-        Ok(items(&list["items"]).cloned().collect())
-    }
-
     fn log_path(&self, id: &str, pod: &Value) -> Result<String> {
         Ok(format!("{}/log?container={}", self.pod_path(id)?, driver_container(pod)))
     }
@@ -71,7 +63,8 @@ impl Runs for Kubernetes<'_> {
         let selector = tag.map_or("spark-role=driver".to_owned(), |tag| {
             format!("spark-role=driver,{TAG_LABEL}={tag}")
         });
-        let mut runs = Vec::from_iter(self.pods(&self.namespace, &selector)?.iter().map(status));
+        let mut runs =
+            Vec::from_iter(self.api.pods(&self.namespace, &selector)?.iter().map(status));
         runs.sort_by_key(|run| Reverse(run.submitted_at));
         Ok(runs)
     }

@@ -3,16 +3,10 @@
 use anyhow::Result;
 use firepot_kubernetes::Kubernetes;
 use firepot_launch::Standalone;
-use firepot_spark::{Environment, Master, Settings};
+use firepot_spark::{Action, Environment, Master, Settings};
 
 use crate::Firepot;
 use crate::outcome::Outcome;
-
-/// Each holds the id as the user gave it.
-pub(crate) enum Action {
-    Kill(String),
-    Status(String),
-}
 
 impl Firepot {
     /// `None` if only Spark's own client can answer.

@@ -12,12 +12,12 @@ use firepot_jvm::Jar;
 use firepot_launch::{ClientJvm, spark_launcher};
 use firepot_report::{Hint, WithHint, causes, hints, refuse, warn};
 use firepot_runtime::{Displaced, displaced_spark, probe};
-use firepot_spark::{Action, CommandLine, Environment, Reading, Runtime, Submission};
+use firepot_spark::{CommandLine, Environment, Reading, Runtime, Submission};
 
+use crate::Firepot;
 use crate::check::Occasion;
 use crate::launch::java_home;
 use crate::outcome::Outcome;
-use crate::{Firepot, control};
 
 /// Linked under one of these names, firepot is `firepot submit`.
 const SPARK_SUBMIT_NAMES: [&str; 3] = ["spark-submit", "spark2-submit", "spark3-submit"];
@@ -61,10 +61,6 @@ impl Firepot {
                 return Err(jvm.exec());
             }
             Reading::Action(action, settings) if runtime.is_compared() => {
-                let action = match action {
-                    Action::Kill(id) => control::Action::Kill(id),
-                    Action::Status(id) => control::Action::Status(id),
-                };
                 if let Some(answered) = self.control(&action, &settings, &environment)? {
                     return Ok(answered);
                 }

@@ -58,7 +58,7 @@ impl Kubernetes<'_> {
             id.split_once(':').unwrap_or((self.api.client.default_namespace(), id));
         let (pods, nothing) = match name.strip_suffix('*') {
             Some(start) => {
-                let mut pods = self.pods(namespace, "spark-role=driver")?;
+                let mut pods = self.api.pods(namespace, "spark-role=driver")?;
                 pods.retain(|pod| text(&pod["metadata"]["name"]).starts_with(start));
                 (pods, "No applications found.")
             }

@@ -30,7 +30,7 @@ impl Kubernetes<'_> {
         // Spark deletes them unless told otherwise, but first logs their statuses.
         let application = text(&metadata["labels"][APP_ID_LABEL]);
         let selector = format!("spark-role=executor,{APP_ID_LABEL}={application}");
-        let pods = self.pods(text(&metadata["namespace"]), &selector)?;
+        let pods = self.api.pods(text(&metadata["namespace"]), &selector)?;
         let failed = pods.iter().filter(|pod| pod["status"]["phase"] == "Failed");
         let record = |pod: &Value| {
             let mut record = Record::new(text(&pod["metadata"]["name"]));

@@ -128,7 +128,7 @@ impl Kubernetes<'_> {
             "spark-role=executor,{APP_ID_LABEL}={}",
             text(&driver["metadata"]["labels"][APP_ID_LABEL])
         );
-        let executors = self.pods(text(&driver["metadata"]["namespace"]), &selector).ok()?;
+        let executors = self.api.pods(text(&driver["metadata"]["namespace"]), &selector).ok()?;
         executors
             .iter()
             .map(|executor| obstacle(executor, "executor"))

@@ -33,7 +33,6 @@ pub(crate) enum Occasion {
 }
 
 struct Candidate<'a> {
-    firepot: &'a Firepot,
     subject: Subject<'a>,
     /// `None` for a spark-submit command line.
     project: Option<&'a Prepared>,
@@ -106,7 +105,7 @@ impl Firepot {
     ) -> Result<Checked> {
         let tool = project.map_or(BuildTool::None, |project| project.tool);
         let subject = Subject { submission, tool, cache: &self.cache };
-        let candidate = Candidate { firepot: self, subject, project, occasion };
+        let candidate = Candidate { subject, project, occasion };
         let run_family = |family: &Family| match family(&candidate) {
             // A check that cannot be made is no reason to keep a job from running.
             Err(error) if occasion != Occasion::Check => {

@@ -85,8 +85,6 @@ fn a_shell_that_cannot_open_says_why() {
     user.copy_example("python-weather");
     let shell = |options: &[&str]| user.firepot(&[&["shell"], options]);
     shell(&["--master", "yarn", "--deploy-mode", "cluster"]).fails_with("leave out --deploy-mode");
-    shell(&["--master", "k8s://https://127.0.0.1:1"])
-        .fails_with("cannot open a shell on Kubernetes");
     shell(&["--driver-java-options", "-XX:MaxMetaspaceSize=none"])
         .fails_with("JVM ended before the shell began");
     shell(&["--conf", "spark.pyspark.driver.python=/absent"]).fails_with("cannot start /absent");
