@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use self::watch::Watcher;
 use crate::Kubernetes;
-use crate::api::{items, path};
+use crate::api::path;
 use crate::log::LogStream;
 use crate::manager::TAG_LABEL;
 use crate::names::is_name;
