@@ -13,7 +13,7 @@ from timing import Sample, Table, show
 
 ROUNDS = 3
 CLIENTS = [
-    'new net.snowflake.client.jdbc.SnowflakeDriver().connect(url, null).createStatement().execute("")',
+    "new net.snowflake.client.jdbc.SnowflakeDriver().connect(url, null).createStatement()",
     "new okhttp3.OkHttpClient().newCall(new okhttp3.Request.Builder().url(url).build()).execute()",
     "new org.apache.poi.xssf.usermodel.XSSFWorkbook(url).write(System.out)",
     'com.mongodb.client.MongoClients.create(url).getDatabase("a").getCollection("b").find().first()',

@@ -53,7 +53,7 @@ impl Firepot {
             }
             Reading::Driver(settings) if runtime.is_compared() => {
                 // A driver only warns of a file that is missing, so that is left to it.
-                if let Ok(job) = Reading::drivers_job(&line, &environment, &runtime, main_class) {
+                if let Ok(job) = Reading::job(&line, &environment, &runtime, main_class) {
                     self.guard(&job, None, Occasion::Submit)?;
                 }
                 let (java, args) = (java_home(&environment)?, line.for_spark_submit());
@@ -77,15 +77,20 @@ impl Firepot {
     }
 }
 
-/// What spark-submit would run.
-pub(crate) fn job_of(words: &[String]) -> Result<Submission> {
+/// What spark-submit would run, and why it will probably refuse to.
+pub(crate) fn job_of(words: &[String]) -> Result<(Submission, Option<anyhow::Error>)> {
     let spark = find_spark()?;
     let line = CommandLine::parse(&[&spark.options, words].concat())?;
     let (environment, runtime) = enter(&spark)?;
-    match Reading::of(&line, &environment, &runtime, main_class)? {
-        Reading::Submission(submission) => Ok(*submission),
-        Reading::Driver(_) => Reading::drivers_job(&line, &environment, &runtime, main_class),
-        _ => {
+    let as_typed = || Reading::job(&line, &environment, &runtime, main_class);
+    match Reading::of(&line, &environment, &runtime, main_class) {
+        Ok(Reading::Submission(submission)) => Ok((*submission, None)),
+        Ok(Reading::Driver(_)) => Ok((as_typed()?, None)),
+        Err(fault) => match as_typed() {
+            Ok(job) => Ok((job, Some(fault))),
+            Err(_) => Err(fault),
+        },
+        Ok(_) => {
             refuse!("this command starts no job that firepot can check"; "give spark-submit's options and then a jar or a script")
         }
     }

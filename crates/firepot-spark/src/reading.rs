@@ -64,8 +64,8 @@ impl Reading {
         Ok(Self::Submission(Box::new(submission)))
     }
 
-    /// What a [`Reading::Driver`] will run, which only checks need to know.
-    pub fn drivers_job(
+    /// The job in any command, sound or not, which only checks need to know.
+    pub fn job(
         line: &CommandLine,
         environment: &Environment,
         runtime: &Runtime,

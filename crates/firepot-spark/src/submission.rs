@@ -104,6 +104,17 @@ impl Submission {
         })
     }
 
+    /// The mebibytes that an executor's container has for off-heap storage and Python's workers.
+    pub fn executor_extras(&self) -> Result<i64> {
+        let settings = &self.settings;
+        let is_off_heap = settings.boolean("spark.memory.offHeap.enabled")? == Some(true);
+        let off_heap = settings.size_in_mebibytes("spark.memory.offHeap.size", 1)?;
+        let python = settings.mebibytes("spark.executor.pyspark.memory")?;
+        let is_python = self.app.language == Language::Python;
+        Ok(off_heap.filter(|_| is_off_heap).unwrap_or(0)
+            + python.filter(|_| is_python).unwrap_or(0))
+    }
+
     pub fn name(&self) -> &str {
         self.settings.get("spark.app.name").unwrap_or_default()
     }

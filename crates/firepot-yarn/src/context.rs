@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use firepot_report::refuse;
-use firepot_spark::{Language, Submission};
+use firepot_spark::Submission;
 
 use crate::container::Container;
 use crate::links::Placed;
@@ -18,7 +18,8 @@ pub(crate) fn submission_context(
     let settings = &container.submission.settings;
     let (heap, total) = settings.memory("driver", 0.1)?;
     check_size("driver", total, application)?;
-    check_size("executor", executor_memory(container.submission)?, application)?;
+    let executor = settings.memory("executor", 0.1)?.1 + container.submission.executor_extras()?;
+    check_size("executor", executor, application)?;
     let capability = Capability {
         mebibytes: total,
         cores: settings.positive("spark.driver.cores")?.unwrap_or(1),
@@ -86,17 +87,6 @@ pub(crate) fn local_resource(placed: &Placed) -> NamedResource {
         visibility: if placed.is_public { 1 } else { 2 },
     };
     NamedResource { name: placed.link.name.clone(), resource }
-}
-
-fn executor_memory(submission: &Submission) -> Result<i64> {
-    let settings = &submission.settings;
-    let is_off_heap = settings.boolean("spark.memory.offHeap.enabled")? == Some(true);
-    let off_heap =
-        settings.size_in_mebibytes("spark.memory.offHeap.size", 1)?.filter(|_| is_off_heap);
-    let python = settings
-        .mebibytes("spark.executor.pyspark.memory")?
-        .filter(|_| submission.app.language == Language::Python);
-    Ok(settings.memory("executor", 0.1)?.1 + off_heap.unwrap_or(0) + python.unwrap_or(0))
 }
 
 fn check_size(role: &str, mebibytes: i64, application: &NewApplication) -> Result<()> {

@@ -22,13 +22,7 @@ pub(super) fn mebibytes(submission: &Submission, role: &str) -> Option<i64> {
     let (_, container) = settings.memory(role, factor).ok()?;
     Some(match role {
         "yarn.am" if settings.get("spark.yarn.am.memory").is_none() => container - 512,
-        "executor" => {
-            let is_off_heap = settings.boolean("spark.memory.offHeap.enabled").ok()? == Some(true);
-            let off_heap = settings.size_in_mebibytes("spark.memory.offHeap.size", 1).ok()?;
-            let python = settings.mebibytes("spark.executor.pyspark.memory").ok()?;
-            let extras = [off_heap.filter(|_| is_off_heap), python.filter(|_| is_python)];
-            container + extras.into_iter().flatten().sum::<i64>()
-        }
+        "executor" => container + submission.executor_extras().ok()?,
         _ => container,
     })
 }

@@ -66,7 +66,10 @@ impl Firepot {
 
     /// `words` are spark-submit's arguments.
     pub fn check_submit(&self, words: &[String]) -> Result<Checked> {
-        self.find(&job_of(words)?, None, Occasion::Check)
+        let (job, fault) = job_of(words)?;
+        let checked = self.find(&job, None, Occasion::Check)?;
+        // A finding says the same with a code, and beside the others.
+        fault.filter(|_| checked.count(Severity::Error) == 0).map_or(Ok(checked), Err)
     }
 
     /// Shows the findings, and fails if they are to stop the job.

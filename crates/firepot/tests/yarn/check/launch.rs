@@ -28,7 +28,7 @@ fn either<T>(is_broken: bool, broken: T, benign: T) -> T {
 }
 
 rule!(late_option, "warning option-after-application", "No module named 'helper'", |is_broken| {
-    let user = with_script("import helper");
+    let user = with_script("__import__('helper')");
     user.write("lib/helper.py", "");
     let (option, job) =
         (["--py-files", "lib/helper.py"], ["job.py", "--name", "a", "--conf", "b=c"]);

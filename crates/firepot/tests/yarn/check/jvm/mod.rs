@@ -1,6 +1,7 @@
 //! The rules on jars and classes.
 
 mod certainty;
+mod damage;
 mod projects;
 mod rules;
 mod stacks;
