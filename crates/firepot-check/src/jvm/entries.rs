@@ -1,13 +1,12 @@
 //! Where Spark enters the user's code: the main class, and classes that it loads by name.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
 
 use firepot_jvm::Jar;
 use firepot_spark::{Language, Submission};
 use noak::AccessFlags as Access;
 
-use super::class::{Key, Name};
+use super::class::{Key, Name, QuickSet};
 use super::class_path::{JarId, Part};
 use super::link::{ClassId, Found, Linker, Node, Site, Strength};
 use super::{Scene, data_sources, versions};
@@ -38,8 +37,9 @@ pub(super) struct Entries {
     main_class: Option<ClassId>,
     plug_ins: Vec<Node>,
     /// Worked out only once something is found.
-    certain: OnceCell<HashSet<Site>>,
-    likely: OnceCell<HashSet<Site>>,
+    certain_but_for_exits: OnceCell<QuickSet<Site>>,
+    certain: OnceCell<QuickSet<Site>>,
+    likely: OnceCell<QuickSet<Site>>,
 }
 
 /// Each class with its key.
@@ -98,6 +98,7 @@ impl Entries {
             main: main.unwrap_or_default(),
             main_class,
             plug_ins,
+            certain_but_for_exits: OnceCell::new(),
             certain: OnceCell::new(),
             likely: OnceCell::new(),
         }
@@ -108,7 +109,11 @@ impl Entries {
             let own = linker.reached.iter().filter(|method| self.is_own(linker, method.class));
             linker.sure_sites(&own.chain(&self.plug_ins).copied().collect::<Vec<_>>(), false)
         };
-        if self.certain.get_or_init(|| linker.sure_sites(&self.main, true)).contains(&site) {
+        let is_sure = |sites: &OnceCell<QuickSet<Site>>, minds_exits| {
+            sites.get_or_init(|| linker.sure_sites(&self.main, minds_exits)).contains(&site)
+        };
+        // Finding the exits takes a pass over all code, and is seldom needed.
+        if is_sure(&self.certain_but_for_exits, false) && is_sure(&self.certain, true) {
             Strength::Certain
         } else if self.is_own(linker, site.method.class)
             || self.likely.get_or_init(likely).contains(&site)

@@ -51,7 +51,16 @@ impl Index {
     /// Each jar that has it, by number, first to last.
     pub fn find(&self, name: Name) -> impl Iterator<Item = (usize, Place)> + '_ {
         let records = self.0.as_chunks::<RECORD>().0;
-        let first = records.partition_point(|record| name_in(record) < name.0);
+        // Hashes are spread evenly, so two guesses come within a few records.
+        let guess = |from: usize, hash: u64| {
+            let distance = (i128::from(name.0) - i128::from(hash)) * records.len() as i128;
+            (from as i128 + (distance >> 64)).clamp(0, records.len() as i128) as usize
+        };
+        let first = guess(0, 0);
+        let near = records.get(first).map_or(first, |record| guess(first, name_in(record)));
+        let smaller = |record: &&[u8; RECORD]| name_in(record) < name.0;
+        let back = records[..near].iter().rev().take_while(|record| !smaller(record)).count();
+        let first = near - back + records[near - back..].iter().take_while(smaller).count();
         records[first..].iter().take_while(move |record| name_in(record) == name.0).map(decode)
     }
 

@@ -55,8 +55,11 @@ fn no_permission() {
 fn requests_that_the_cluster_cannot_meet() {
     let mut user = user();
     user.name = "tester".into();
-    let fails =
-        |options: &[&str], message| user.firepot(&[&JOB, &CLUSTER, options]).fails_with(message);
+    user.firepot(&[&JOB, &CLUSTER, &["--queue", "nowhere"]]).fails_with("[unusable-queue]");
+    let unchecked = ["--conf", "spark.firepot.check=off"];
+    let fails = |options: &[&str], message| {
+        user.firepot(&[&JOB, &CLUSTER, &unchecked, options]).fails_with(message)
+    };
     let id = fails(&["--queue", "nowhere", "--files", "secret.txt"], "unknown queue: nowhere")
         .application_id();
     assert!(!user.staged_files().iter().any(|file| file.contains(&id)));

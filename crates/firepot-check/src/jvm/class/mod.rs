@@ -169,13 +169,13 @@ pub(super) enum Certainty {
     Guarded,
 }
 
-/// Keys that are hashes already need no second hashing.
+/// For keys that are hashes or small numbers, where the standard hasher takes most of the time.
 #[derive(Default)]
-pub(super) struct Unhashed(u64);
+pub(super) struct Quick(u64);
 
-impl Hasher for Unhashed {
+impl Hasher for Quick {
     fn finish(&self) -> u64 {
-        self.0.rotate_right(2) ^ self.0
+        self.0.rotate_left(26)
     }
 
     fn write(&mut self, bytes: &[u8]) {
@@ -183,9 +183,13 @@ impl Hasher for Unhashed {
     }
 
     fn write_u64(&mut self, number: u64) {
-        self.0 = self.0.rotate_left(8) ^ number;
+        self.0 = self.0.wrapping_add(number).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    }
+
+    fn write_usize(&mut self, number: usize) {
+        self.write_u64(number as u64);
     }
 }
 
-pub(super) type QuickMap<K, V> = HashMap<K, V, BuildHasherDefault<Unhashed>>;
-pub(super) type QuickSet<K> = HashSet<K, BuildHasherDefault<Unhashed>>;
+pub(super) type QuickMap<K, V> = HashMap<K, V, BuildHasherDefault<Quick>>;
+pub(super) type QuickSet<K> = HashSet<K, BuildHasherDefault<Quick>>;

@@ -1,8 +1,6 @@
 //! Which places in reachable code must run once some methods are entered.
 
-use std::collections::HashSet;
-
-use super::{Link, Linker, Node, Site};
+use super::{ClassId, Link, Linker, Node, Site};
 use crate::jvm::class::{Call, Certainty, Key, Kind, QuickSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,18 +14,17 @@ pub(in crate::jvm) enum Strength {
 
 impl Linker<'_> {
     /// The places that run unless something before them fails.
-    pub fn sure_sites(&self, entries: &[Node], minds_exits: bool) -> HashSet<Site> {
+    pub fn sure_sites(&self, entries: &[Node], minds_exits: bool) -> QuickSet<Site> {
         let stoppers = if minds_exits { self.stoppers() } else { Stoppers::default() };
         let (mut sites, mut seen) =
-            (HashSet::new(), HashSet::<Node>::from_iter(entries.iter().copied()));
+            (QuickSet::default(), QuickSet::<Node>::from_iter(entries.iter().copied()));
         let mut pending = entries.to_vec();
         while let Some(method) = pending.pop() {
             for used in self.uses(method) {
                 let site = Site { method, reference: used.reference };
                 if used.certainty == Certainty::Must {
                     sites.insert(site);
-                    let calls =
-                        self.certain_calls(site).into_iter().chain(self.only_receiver(site));
+                    let calls = self.certain_calls(site).chain(self.only_receiver(site));
                     pending.extend(calls.filter(|node| {
                         self.classes[node.class].reached[node.member] && seen.insert(*node)
                     }));
@@ -43,13 +40,11 @@ impl Linker<'_> {
     /// The target of a virtual call on a class of which no subclass is made.
     fn only_receiver(&self, site: Site) -> Option<Node> {
         let Some(Link::Member(node)) = self.link_at(site) else { return None };
-        let is_heir =
-            |other: &super::Loaded| other.is_made && other.lineage[1..].contains(&node.class);
         let is_own = self.jar_of(node.class) == self.jar_of(site.method.class)
             && self.classes[node.class].is_made;
         let reference = self.reference(site);
         let is_virtual = matches!(reference.kind, Kind::Call { how: Call::Virtual, .. });
-        (is_virtual && is_own && !self.classes.iter().any(is_heir)).then_some(node)
+        (is_virtual && is_own && !self.classes[node.class].has_heir).then_some(node)
     }
 
     fn stoppers(&self) -> Stoppers {
@@ -64,6 +59,7 @@ impl Linker<'_> {
                 if member.may_stop || sites.any(|site| stoppers.has(self, site)) {
                     stoppers.methods.insert(method);
                     stoppers.keys.insert(member.key);
+                    stoppers.classes.insert(method.class);
                 }
             }
             if stoppers.methods.len() == before {
@@ -76,8 +72,9 @@ impl Linker<'_> {
 /// The methods that may end the JVM with success or wait for ever, themselves or through others.
 #[derive(Default)]
 struct Stoppers {
-    methods: HashSet<Node>,
+    methods: QuickSet<Node>,
     keys: QuickSet<Key>,
+    classes: QuickSet<ClassId>,
 }
 
 impl Stoppers {
@@ -87,10 +84,13 @@ impl Stoppers {
         }
         let reference = linker.reference(site);
         let is_virtual = matches!(reference.kind, Kind::Call { how: Call::Virtual, .. });
-        // Whoever is given the new object may call it back.
-        let is_made = |node: &Node| matches!((linker.link_at(site), reference.kind), (Some(Link::Class(id)), Kind::New) if linker.classes[id].lineage.contains(&node.class));
-        is_virtual && self.keys.contains(&reference.member)
-            || linker.certain_calls(site).iter().any(|node| self.methods.contains(node))
-            || reference.kind == Kind::New && self.methods.iter().any(is_made)
+        match (linker.link_at(site), reference.kind) {
+            // Whoever is given the new object may call it back.
+            (Some(Link::Class(id)), Kind::New) => {
+                linker.classes[id].lineage.iter().any(|class| self.classes.contains(class))
+            }
+            _ if is_virtual && self.keys.contains(&reference.member) => true,
+            _ => linker.certain_calls(site).any(|node| self.methods.contains(&node)),
+        }
     }
 }

@@ -30,6 +30,10 @@ pub(in crate::jvm) struct Loaded {
     /// By member.
     pub reached: Vec<bool>,
     pub is_made: bool,
+    /// Whether a subclass is made.
+    pub has_heir: bool,
+    /// The static initializers that its first use runs.
+    pub initializers: Vec<Node>,
 }
 
 #[derive(Clone, Copy)]
@@ -106,7 +110,17 @@ impl Linker<'_> {
             }
         }
         lineage[1..].sort_by_key(|other| self.classes[*other].class.flags.has(Access::INTERFACE));
+        let superclass = lineage
+            .get(1)
+            .filter(|other| !self.classes[**other].class.flags.has(Access::INTERFACE));
+        let mut initializers =
+            superclass.map(|other| self.classes[*other].initializers.clone()).unwrap_or_default();
+        initializers.extend(
+            class.find(Key::of("<clinit>", "()V")).map(|member| Node { class: id, member }),
+        );
         self.classes.push(Loaded {
+            initializers,
+            has_heir: false,
             links: vec![None; class.references.len()],
             reached: vec![false; class.members.len()],
             lineage: lineage.into(),

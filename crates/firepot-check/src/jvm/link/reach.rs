@@ -14,7 +14,7 @@ impl Linker<'_> {
             self.faults.push((fault, None));
             return Vec::new();
         }
-        let mut entries = self.initializers(id);
+        let mut entries = self.classes[id].initializers.clone();
         match key {
             Some(key) => entries.extend(self.member_of(id, key)),
             None => {
@@ -58,7 +58,11 @@ impl Linker<'_> {
         for method in wave {
             let from = &self.classes[method.class];
             let from_user_loader = from.entry.jar.part.is_in_user_loader();
-            for used in self.uses(*method) {
+            for used in self
+                .uses(*method)
+                .iter()
+                .filter(|used| from.links[usize::from(used.reference)].is_none())
+            {
                 let name = from.class.references[usize::from(used.reference)].class;
                 if !self.found[usize::from(from_user_loader)].contains_key(&name)
                     && asked.insert(name)
@@ -100,40 +104,32 @@ impl Linker<'_> {
         if let (Link::Class(id), Kind::New) = (link, reference.kind) {
             self.make(id, Some(site));
         }
-        self.certain_calls(site).into_iter().for_each(|node| self.reach(node));
+        let is_new = |node: &Node| {
+            !self.classes[node.class].reached[node.member] && self.follows(node.class)
+        };
+        let calls: Vec<Node> = self.certain_calls(site).filter(is_new).collect();
+        calls.into_iter().for_each(|node| self.reach(node));
     }
 
     /// What runs whenever the site does, whatever objects it is given.
-    pub(super) fn certain_calls(&self, site: Site) -> Vec<Node> {
-        let kind = self.reference(site).kind;
-        match (self.link_at(site), kind) {
-            (Some(Link::Class(id)), Kind::New) => self.initializers(id),
-            (Some(Link::Member(node)), Kind::StaticField) => self.initializers(node.class),
+    pub(super) fn certain_calls(&self, site: Site) -> impl Iterator<Item = Node> {
+        let (initialized, called) = match (self.link_at(site), self.reference(site).kind) {
+            (Some(Link::Class(id)), Kind::New) => (Some(id), None),
+            (Some(Link::Member(node)), Kind::StaticField) => (Some(node.class), None),
             (Some(Link::Member(node)), Kind::Call { how: Call::Static, .. }) => {
-                [self.initializers(node.class), vec![node]].concat()
+                (Some(node.class), Some(node))
             }
             (Some(Link::Member(node)), Kind::Call { how, .. }) => {
                 let class = &self.classes[node.class].class;
                 let is_exact = how == Call::Exact
                     || class.flags.has(Access::FINAL)
                     || class.members[node.member].flags.has(Access::FINAL | Access::PRIVATE);
-                is_exact.then_some(node).into_iter().collect()
+                (None, is_exact.then_some(node))
             }
-            _ => Vec::new(),
-        }
-    }
-
-    fn initializers(&self, id: ClassId) -> Vec<Node> {
-        let key = Key::of("<clinit>", "()V");
-        let is_class = |other: &&ClassId| {
-            **other == id || !self.classes[**other].class.flags.has(Access::INTERFACE)
+            _ => (None, None),
         };
-        self.classes[id]
-            .lineage
-            .iter()
-            .filter(is_class)
-            .filter_map(|class| self.member_of(*class, key))
-            .collect()
+        let initializers = initialized.map_or(&[][..], |id| &self.classes[id].initializers);
+        initializers.iter().copied().chain(called)
     }
 
     fn make(&mut self, id: ClassId, site: Option<Site>) {
@@ -143,6 +139,7 @@ impl Linker<'_> {
         let (lineage, mut implemented) = (self.classes[id].lineage.clone(), QuickSet::default());
         let mut abstract_methods = Vec::new();
         for &holder in lineage.iter() {
+            self.classes[holder].has_heir |= holder != id;
             let class = self.classes[holder].class.clone();
             for (member, found) in class.members.iter().enumerate() {
                 let node = Node { class: holder, member };
