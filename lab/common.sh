@@ -110,9 +110,10 @@ await() { # STATE WHAT COMMAND...
 }
 
 # Replaces this shell with a command in the lab's network. The mounts are its own.
+# A shell in the background ignores SIGINT, which tests must be able to send.
 enter() { # STATE NAMESPACE VARIABLES... COMMAND...
   exec ip netns exec "$2" bash -ec "$(declare -f use_lab_names); use_lab_names \"\$0\"; exec \"\$@\"" "$1" \
-    env -u http_proxy -u https_proxy -u all_proxy -u HTTP_PROXY -u HTTPS_PROXY -u ALL_PROXY "${@:3}"
+    env --default-signal -u http_proxy -u https_proxy -u all_proxy -u HTTP_PROXY -u HTTPS_PROXY -u ALL_PROXY "${@:3}"
 }
 
 # Brings a lab up until this shell ends. One that is up already stays up.
