@@ -54,8 +54,8 @@ def compare(table: Table, work: Path, case: str, stacks: list[str], calls: list[
         return check("--jars", ",".join(jars))
 
     def jdeps() -> Sample:
-        options = ["--missing-deps", "--multi-release", "17", "-cp", sparks]
-        return user.time("jdeps", *options, "job.jar", *jars)
+        options = ["--missing-deps", "--multi-release", "17", "--recursive"]
+        return user.time("jdeps", *options, "-cp", ":".join([sparks, *jars]), "job.jar")
 
     def alone(name: str, run: Callable[[], Sample], most: float) -> None:
         samples = [run() for _ in range(2 * ROUNDS + 1)]

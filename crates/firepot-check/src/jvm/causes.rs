@@ -198,6 +198,10 @@ fn is_reported(scene: &Scene, linker: &Linker, cause: &Cause, cases: &[Case]) ->
         Cause::Missing(_) | Cause::Provided(_) if scene.path.layout.role == Role::Executor => false,
         Cause::Missing(_) => (is_likely || users >= WIDELY_USED) && !scene.may_have_unseen_jars(),
         Cause::Provided(_) => !scene.may_have_unseen_jars(),
+        // A Java class that implements one of Scala's traits lacks methods that scalac would add.
+        Cause::Scala(_) => {
+            cases.iter().any(|case| !matches!(case.fault.problem, Problem::Unimplemented(_)))
+        }
         // A library may hold a class for each Java, and choose.
         Cause::Java(_) => is_likely,
         // Within one jar, the code knows what it may use.

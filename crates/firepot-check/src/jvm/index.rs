@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use firepot_content::{Cache, Digest, Fingerprint, SourceFile, map_parallel};
+use firepot_content::{Cache, Digest, Fingerprint, SourceFile};
 
 use super::class::Name;
 use crate::zip::{self, Place};
@@ -39,9 +39,10 @@ impl Index {
         if let Some(known) = cache.and_then(|cache| cache.recall_bytes(&key)) {
             return Some(Self(known));
         }
-        let numbered: Vec<_> = jars.iter().enumerate().collect();
-        let mut records =
-            map_parallel(&numbered, |(number, jar)| records(*number, jar)).ok()?.concat();
+        let mut records = Vec::new();
+        for (number, jar) in jars.iter().enumerate() {
+            add_records(number, jar, &mut records).ok()?;
+        }
         records.sort_unstable_by_key(|record| (name_in(record), word(record, 28)));
         let bytes = records.into_flattened();
         cache.iter().for_each(|cache| cache.remember_bytes(&key, &bytes));
@@ -73,8 +74,11 @@ impl Index {
 }
 
 /// A class is listed without its suffix, and what is in `META-INF` as it is.
-fn records(number: usize, jar: &JarFile) -> anyhow::Result<Vec<[u8; RECORD]>> {
-    let mut records = Vec::new();
+fn add_records(
+    number: usize,
+    jar: &JarFile,
+    records: &mut Vec<[u8; RECORD]>,
+) -> anyhow::Result<()> {
     zip::list(&jar.path, |name, _, place| {
         let name = match name.strip_prefix(b"META-INF/") {
             Some(rest) if rest.starts_with(b"services/") || rest == b"MANIFEST.MF" => Some(name),
@@ -83,7 +87,7 @@ fn records(number: usize, jar: &JarFile) -> anyhow::Result<Vec<[u8; RECORD]>> {
         };
         records.extend(name.map(|name| encode(Name::of(name), number, place)));
     })?;
-    Ok(records)
+    Ok(())
 }
 
 fn encode(name: Name, jar: usize, place: Place) -> [u8; RECORD] {

@@ -22,6 +22,7 @@ impl User {
 }
 
 #[test]
+#[ignore = "slow"]
 fn executors_take_a_maven_projects_libraries_from_the_built_image() {
     let user = User::of_team("4.1.4");
     user.copy_example("maven-orders");

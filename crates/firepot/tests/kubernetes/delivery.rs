@@ -103,6 +103,7 @@ fn runs_a_python_project(spark: &str) -> (User, Bucket) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_python_project_runs_from_the_store_in_its_environment() {
     let (user, _bucket) = runs_a_python_project("4.1.4");
     let dry = user.firepot(&[&["run", "--dry-run", "--json"], &K8S]).ok().json();

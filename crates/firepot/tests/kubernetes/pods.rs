@@ -183,7 +183,8 @@ fn a_run_that_cannot_work_ends_with_its_fix() {
     let user = User::of_team("4.1.4");
     user.write("job.py", "import sys, pyspark\nhog = sys.argv[1:] and b'x' * 3_000_000_000\npyspark.SparkContext().stop()");
     let run = |more: &[&str]| {
-        user.firepot(&[&["run", "--base", SPARK_4, "--push", &user.repository("job")], &K8S, more])
+        let run = ["run", "--base", SPARK_4, "--push", &user.repository("job")];
+        user.firepot(&[&run, &K8S, &["--conf", "spark.firepot.check=off"], more])
     };
     let too_big = ["--driver-memory", "900g", "--conf", "spark.firepot.kubernetes.startTimeout=1s"];
     let pod = run(&too_big)

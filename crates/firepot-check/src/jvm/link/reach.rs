@@ -149,7 +149,9 @@ impl Linker<'_> {
                 {
                     continue;
                 } else if found.flags.has(Access::ABSTRACT) {
-                    abstract_methods.push((found.key, holder));
+                    // A compiler does not ask that a synthetic one be implemented.
+                    let is_synthetic = found.flags.has(Access::SYNTHETIC);
+                    abstract_methods.extend((!is_synthetic).then_some((found.key, holder)));
                 } else if !implemented.insert(found.key)
                     || !self.follows(holder)
                     || self.classes[holder].reached[member]

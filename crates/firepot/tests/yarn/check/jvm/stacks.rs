@@ -121,6 +121,8 @@ fn hadoop_aws_with_its_sdk() {
 fn sparks_python_examples() {
     for spark in ["3.5.9", "4.1.4"] {
         let mut user = user_on(spark);
+        let python = lab().join("stacks/python/bin/python");
+        user.variables.push(("PYSPARK_PYTHON", python.display().to_string()));
         let mut examples = files_under(&user.spark_home);
         examples.retain(|path| {
             path.extension() == Some("py".as_ref()) && path.iter().any(|part| part == "examples")
