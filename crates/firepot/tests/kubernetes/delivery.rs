@@ -269,7 +269,7 @@ fn a_hand_over_uses_the_store_and_its_uploads_are_removed() {
     assert_eq!(names_under(&bucket, &user, "up"), [""; 0]);
 
     user.write("firepot.toml", "delivery = 'store'");
-    let refused = ["--conf", "spark.kubernetes.namespace=absent"];
+    let refused = ["--conf=spark.kubernetes.namespace=absent", "--conf=spark.firepot.check=off"];
     let ran = user.firepot(&[&["run"], &K8S, &STORE, &UPLOAD, &options, &refused]);
     ran.fails_with("handing over").says(r#"namespaces "absent" not found"#);
     assert_eq!(names_under(&bucket, &user, "up"), [""; 0]);
