@@ -46,6 +46,11 @@ pub(crate) struct Facts {
     listings: Vec<(PathBuf, Vec<String>)>,
 }
 
+pub(crate) fn path_in_image(entry: &tar::Entry<impl Read>) -> String {
+    let path = entry.path_bytes();
+    format!("/{}", String::from_utf8_lossy(&path).trim_start_matches("./").trim_matches('/'))
+}
+
 impl Facts {
     pub fn of_layer(layer: &Descriptor, source: &Source, cache: &Cache) -> Result<Self> {
         let digest = layer.digest()?;
@@ -76,12 +81,7 @@ impl Facts {
         let (mut facts, mut listing) = (Self::default(), String::new());
         for (number, entry) in tar::Archive::new(layer).entries()?.enumerate() {
             let mut entry = entry?;
-            let path = format!(
-                "/{}",
-                String::from_utf8_lossy(&entry.path_bytes())
-                    .trim_start_matches("./")
-                    .trim_matches('/')
-            );
+            let path = path_in_image(&entry);
             let (parent, name) = path.rsplit_once('/').unwrap_or_default();
             let kind = entry.header().entry_type();
             listing.extend([&*path, if kind.is_dir() { "/\0" } else { "\0" }]);

@@ -10,6 +10,7 @@ use firepot_report::step;
 use firepot_runtime::release_version;
 
 use crate::Base;
+use crate::facts::path_in_image;
 
 impl Base {
     /// A folder with the jars of [`Base::spark`]; `None` for a plain OS image.
@@ -23,10 +24,7 @@ impl Base {
             for layer in &self.layers {
                 for entry in tar::Archive::new(self.source.open_layer(layer, cache)?).entries()? {
                     let mut entry = entry?;
-                    let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-                    if let Some(name) =
-                        names.get(&format!("/{}", path.trim_start_matches("./").trim_matches('/')))
-                    {
+                    if let Some(name) = names.get(&path_in_image(&entry)) {
                         std::io::copy(&mut entry, &mut File::create(to.join(name))?)?;
                     }
                 }

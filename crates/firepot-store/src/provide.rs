@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::io::{self, ErrorKind};
 
 use anyhow::{Result, bail};
-use firepot_content::{Piece, both, map_parallel, unique_name, unix_time};
+use firepot_content::{Blob, Piece, both, map_parallel, unique_name, unix_time};
 use firepot_report::{Transfer, WithHint, transfer};
 use firepot_spark::Shipment;
 
@@ -58,12 +58,22 @@ impl Store {
         Ok(())
     }
 
+    /// On an object store, where whoever wrote the file first wrote the same bytes.
+    pub(crate) fn write_unless_there(
+        &self,
+        path: &str,
+        blob: &Blob,
+        progress: &dyn Transfer,
+    ) -> io::Result<()> {
+        match self.files.write(path, blob, progress) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+            written => written,
+        }
+    }
+
     fn upload(&self, piece: &Piece, progress: &dyn Transfer) -> io::Result<()> {
         if self.files.is_object_store() {
-            return match self.files.write(&self.url(piece).path, &piece.blob, progress) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-                written => written,
-            };
+            return self.write_unless_there(&self.url(piece).path, &piece.blob, progress);
         }
         let draft = self.path(UPLOADS, &format!("{}-{}", unix_time(), unique_name()));
         let publish = || {

@@ -97,10 +97,7 @@ impl Store {
         if !self.files.is_object_store() {
             return self.files.create_folder(&mark);
         }
-        match self.files.write(&mark, &Blob::from_bytes("mark", ""), &()) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-            written => written,
-        }
+        self.write_unless_there(&mark, &Blob::from_bytes("mark", ""), &())
     }
 
     fn delete_abandoned_uploads(&self) -> io::Result<()> {

@@ -58,10 +58,12 @@ pub(super) fn findings(scene: &Scene, linker: &Linker, entries: &Entries) -> Vec
     });
     let mut cases: Vec<Case> = cases.filter(|case| is_the_users(linker, case.fault)).collect();
     cases.sort_by_key(|case| (case.strength, is_missing(case.fault)));
+    if cases.is_empty() {
+        return Vec::new();
+    }
 
-    let provided: Vec<_> =
+    let provided: Option<Vec<_>> =
         scene.target.provided.iter().map(|jar| JarFile::at(&jar.name, &jar.path)).collect();
-    let provided = provided.into_iter().collect::<Option<Vec<_>>>().filter(|_| !cases.is_empty());
     let provided = provided.and_then(|jars| Index::of(&jars, Some(scene.subject.cache)));
     let (mut groups, mut known) = (BTreeMap::<Cause, Vec<Case>>::new(), HashMap::new());
     for case in cases {

@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 use firepot_hadoop::HadoopConf;
-use firepot_spark::{Location, Resource, Submission};
+use firepot_spark::{Location, Resource, Submission, Url};
 use serde_json::{Value, json};
 
 pub(super) const SUPERVISE_KEY: &str = "spark.driver.supervise";
@@ -15,7 +15,7 @@ const CLIENT_VARIABLES: [&str; 3] = ["SPARK_ENV_LOADED", "SPARK_HOME", "SPARK_CO
 /// Why only Spark's own client can make the request, if so.
 pub(super) fn needs_jvm(submission: &Submission) -> Result<Option<String>> {
     let Submission { app, runtime, .. } = submission;
-    let is_remote_glob = |resource: &&Resource| matches!(&resource.location, Location::Remote(url) if url.path.contains(['*', '?', '[', '{']));
+    let is_remote_glob = |resource: &&Resource| matches!(&resource.location, Location::Remote(url) if Url::is_glob(&url.path));
     let mut listed = app.jars.iter().chain(&app.py_files).chain(&app.files).chain(&app.archives);
     Ok(if let Some(reason) = submission.asks_for_sparks_client()? {
         Some(reason)

@@ -28,7 +28,7 @@ pub(super) fn check(candidate: &Candidate) -> Result<Vec<Finding>> {
         target.java = target.java.filter(|java| fitting.contains(java));
         (target.provided, target.direct) =
             (project.dependencies.provided(), project.dependencies.direct());
-        if let Some(base) = project.image.as_ref().and_then(|image| image.base()) {
+        if let Some(base) = project.base() {
             if let Some(jars) = base.spark_jars(candidate.subject.cache)? {
                 (target.spark_jars, target.java) = (jars, target.java.or(base.java()));
             }
