@@ -132,6 +132,10 @@ pub enum Command {
         #[command(flatten)]
         project: Project,
     },
+    #[command(flatten)]
+    Inventory(crate::inventory::Command),
+    #[command(flatten)]
+    Housekeeping(crate::housekeeping::Command),
 }
 
 #[derive(Clone, Copy, ValueEnum)]

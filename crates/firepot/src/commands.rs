@@ -142,6 +142,8 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
             let path = firepot.init(&project.into())?;
             show(json, &json!({ "path": path }), || format!("{}\n", path.display()))
         }
+        Command::Inventory(command) => command.execute(&firepot, json),
+        Command::Housekeeping(command) => command.execute(&firepot, json),
     }
 }
 
@@ -156,7 +158,7 @@ fn finish(outcome: &Outcome) -> u8 {
     outcome.exit_code
 }
 
-fn show(json: bool, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<u8> {
+pub fn show(json: bool, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<u8> {
     print_result(&if json { serde_json::to_string_pretty(value)? + "\n" } else { text() })?;
     Ok(0)
 }

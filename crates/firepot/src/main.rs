@@ -2,6 +2,8 @@
 
 mod arguments;
 mod commands;
+mod housekeeping;
+mod inventory;
 mod spark_options;
 mod tables;
 mod terminal;

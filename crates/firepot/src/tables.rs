@@ -79,13 +79,13 @@ pub fn dry_run(dry_run: &DryRun) -> String {
     text
 }
 
-fn local_time(milliseconds: Option<i64>) -> String {
+pub fn local_time(milliseconds: Option<i64>) -> String {
     let time = milliseconds.and_then(|milliseconds| Timestamp::from_millisecond(milliseconds).ok());
     time.map(|time| time.to_zoned(TimeZone::system()).strftime("%F %T").to_string())
         .unwrap_or_default()
 }
 
-fn table<const N: usize>(indent: &str, rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table<const N: usize>(indent: &str, rows: impl IntoIterator<Item = [String; N]>) -> String {
     /// A longer cell pushes its own row out instead of every row.
     const WIDEST_COLUMN: usize = 48;
     let rows: Vec<[String; N]> =

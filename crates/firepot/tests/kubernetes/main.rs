@@ -10,6 +10,8 @@ mod differential;
 mod environments;
 mod explain;
 mod images;
+mod inventory;
+mod lean;
 mod packages;
 mod pods;
 mod registries;

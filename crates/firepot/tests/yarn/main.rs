@@ -9,6 +9,7 @@ mod environments;
 mod examples;
 mod failures;
 mod grammar;
+mod housekeeping;
 mod maven;
 mod maven_project;
 mod packages;

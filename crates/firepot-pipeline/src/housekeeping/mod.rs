@@ -1,0 +1,1 @@
+//! Cleaning the cache and stores on demand.

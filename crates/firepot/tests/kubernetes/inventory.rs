@@ -1,0 +1,1 @@
+//! `inspect`, `sbom` and `scan`.

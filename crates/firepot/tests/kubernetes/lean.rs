@@ -1,0 +1,1 @@
+//! What images leave out of Spark and the JVM.

@@ -1,0 +1,1 @@
+//! `gc`, and the shared store.
