@@ -27,6 +27,8 @@ pub(crate) struct Draft<'a> {
     /// The `config` object of the image's configuration.
     pub settings: Value,
     pub layers: Vec<Layer>,
+    /// How many of the first layers hold the JVM and Spark's jars, where the base does not.
+    pub jvm_layers: usize,
     variables: BTreeMap<String, String>,
 }
 
@@ -40,7 +42,8 @@ impl<'a> Draft<'a> {
             .flatten()
             .filter_map(|pair| pair.as_str()?.split_once('='));
         let variables = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-        Self { base, facts: base.facts.clone(), settings, layers: Vec::new(), variables }
+        let facts = base.facts.clone();
+        Self { base, facts, settings, layers: Vec::new(), jvm_layers: 0, variables }
     }
 
     pub fn architecture(&self) -> &'a str {

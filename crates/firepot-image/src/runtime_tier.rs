@@ -89,40 +89,44 @@ impl RuntimeTier<'_> {
                 draft.set("JAVA_HOME", format!("/opt/java{inner}"));
             }
         }
+        if !has_spark {
+            self.add_jars(draft)?;
+        }
+        draft.jvm_layers += draft.layers.len();
         let fits = self.fits_python(draft.base.has_python(), draft.base.python());
         if let Some(best) = self.python.first().filter(|_| !fits && !brings_python) {
             add_conda_package(draft, "python", &format!("3.{best}"), "/opt/python", cache)?;
         }
         if !has_spark {
-            self.add_spark(draft)?;
+            self.add_scripts(draft)?;
             add_contract(draft);
         }
         Ok(())
     }
 
-    fn add_spark(&self, draft: &mut Draft) -> Result<()> {
-        let (mut jars, mut rest) = (Files::new(), Files::new());
-        let file = |path: &std::path::Path, mode| {
-            anyhow::Ok(Member::File(Blob::from_file("", path)?, mode))
-        };
+    fn add_jars(&self, draft: &mut Draft) -> Result<()> {
+        let mut jars = Files::new();
         for name in &self.spark.jars {
-            jars.insert(
-                format!("{SPARK_HOME}/jars/{name}"),
-                file(&self.spark.jar_path(name), 0o644)?,
-            );
+            let jar = Blob::from_file("", self.spark.jar_path(name))?;
+            jars.insert(format!("{SPARK_HOME}/jars/{name}"), Member::File(jar, 0o644));
         }
+        draft.add_layer("Spark's jars", Effort::Compress, jars);
+        draft.set("SPARK_HOME", SPARK_HOME);
+        Ok(())
+    }
+
+    fn add_scripts(&self, draft: &mut Draft) -> Result<()> {
+        let mut files = Files::new();
         let scripts = list_folder(&self.spark.home.join("bin"))
             .into_iter()
             .filter(|path| path.is_file() && path.extension() != Some("cmd".as_ref()));
         for path in scripts.chain(self.spark.python_archives()) {
-            rest.insert(
+            files.insert(
                 format!("{SPARK_HOME}/{}", path.strip_prefix(&self.spark.home)?.display()),
-                file(&path, 0o755)?,
+                Member::File(Blob::from_file("", &path)?, 0o755),
             );
         }
-        draft.add_layer("Spark's jars", Effort::Compress, jars);
-        draft.add_layer("Spark's scripts", Effort::Compress, rest);
-        draft.set("SPARK_HOME", SPARK_HOME);
+        draft.add_layer("Spark's scripts", Effort::Compress, files);
         Ok(())
     }
 }
