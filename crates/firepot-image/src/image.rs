@@ -26,6 +26,7 @@ pub struct Contents<'a> {
 }
 
 /// A layer or a configuration.
+#[derive(Clone)]
 pub(crate) enum Part {
     Made(Piece),
     /// It stays where it is unless a destination lacks it.

@@ -31,6 +31,7 @@ mod registry;
 mod runtime_tier;
 mod source;
 mod spark_jars;
+mod stack;
 mod trust_store;
 mod upload;
 
@@ -41,6 +42,7 @@ pub use platform_tier::PlatformTier;
 pub use reference::Reference;
 pub use registry::Registries;
 pub use runtime_tier::RuntimeTier;
+pub use stack::Stack;
 
 /// Debian's current release, onto which firepot puts the JVM and Spark.
 pub const DEFAULT_BASE: &str = "docker.io/library/debian:13-slim";

@@ -15,7 +15,7 @@ pub(crate) const JARS_KEY: &str = "spark.yarn.jars";
 const PYSPARK_VARIABLE: &str = "PYSPARK_ARCHIVES_PATH";
 
 #[derive(Default)]
-pub(crate) struct SparkFiles {
+pub struct SparkFiles {
     /// If there is one, `jars` is empty.
     pub archive: Option<Resource>,
     pub jars: Vec<Resource>,

@@ -13,7 +13,7 @@ use firepot_spark::{App, Library, Location, Resource};
 const FEW: usize = 8;
 
 /// Moves the libraries to the head of `jars`, in their order, as paths into the archives.
-pub(crate) fn group_libraries(app: &mut App) -> Result<()> {
+pub fn group_libraries(app: &mut App) -> Result<()> {
     let libraries = app.libraries.clone();
     app.list_libraries()?;
     let mut groups: BTreeMap<usize, Vec<(usize, &Library)>> = BTreeMap::new();

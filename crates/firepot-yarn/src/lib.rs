@@ -39,5 +39,7 @@ mod submit;
 mod tokens;
 mod web;
 
+pub use delivery::SparkFiles;
+pub use grouping::group_libraries;
 pub use limits::{default_file_system, largest_container, obeys_queue, scheduler};
 pub use manager::Yarn;

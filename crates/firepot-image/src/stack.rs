@@ -1,0 +1,119 @@
+//! The layers of a finished image, for reading what it holds.
+
+use anyhow::{Context, Result};
+use firepot_content::{Blob, Cache, Digest};
+use firepot_report::refuse;
+use serde_json::Value;
+
+use crate::image::Part;
+use crate::oci::{Descriptor, Manifest, platform_name};
+use crate::source::Source;
+use crate::{Base, Image, Registries};
+
+/// One platform's image.
+pub struct Stack {
+    /// Of its manifest.
+    pub digest: Digest,
+    /// Bottom first.
+    pub layers: Vec<StackedLayer>,
+    /// Those of its index that it is not for.
+    pub other_platforms: Vec<String>,
+}
+
+pub struct StackedLayer {
+    /// What firepot called it, if firepot made it.
+    pub name: Option<String>,
+    pub digest: Digest,
+    pub size: u64,
+    pub media_type: String,
+    part: Part,
+}
+
+impl StackedLayer {
+    /// Downloads it, if it is in a registry.
+    pub fn blob(&self, cache: &Cache) -> Result<Blob> {
+        Ok(self.part.piece(cache)?.blob)
+    }
+}
+
+impl Stack {
+    /// Reads no layer. Without a `platform`, it is linux/amd64 or else the image's first.
+    pub fn open(
+        name: &str,
+        platform: Option<&str>,
+        registries: &Registries,
+        cache: &Cache,
+    ) -> Result<Self> {
+        let source = Source::open(name, registries)?;
+        let mut text = source.top(cache)?;
+        let mut listed = serde_json::from_str::<Manifest>(&text)?.manifests;
+        // Docker lists its attestations among the platforms.
+        listed.retain(|image| image.platform["os"] != "unknown");
+        listed.sort_by_key(|image| {
+            platform_name(&image.platform) != platform.unwrap_or("linux/amd64")
+        });
+        if let Some(image) = listed.first() {
+            text = source.document("manifests", &image.digest()?, cache)?;
+        }
+        let manifest: Manifest = serde_json::from_str(&text)?;
+        let config: Value =
+            serde_json::from_str(&source.document("blobs", &manifest.config.digest()?, cache)?)?;
+        if config["rootfs"].is_null() {
+            refuse!("it is an artifact, and not an image"; "name the image that it refers to");
+        } else if let Some(wanted) = platform.filter(|wanted| platform_name(&config) != *wanted) {
+            refuse!("it has no image for {wanted}"; "pass --platform {}", platform_name(&config));
+        }
+        let other_platforms =
+            listed.iter().skip(1).map(|image| platform_name(&image.platform)).collect();
+        let layers = stacked(&manifest.layers, &config, |layer| {
+            Ok(Part::OfBase(source.clone(), layer.clone()))
+        })?;
+        Ok(Self { digest: Digest::of(text), layers, other_platforms })
+    }
+}
+
+impl Base {
+    pub fn stack(&self) -> Result<Stack> {
+        let part = |layer: &Descriptor| Ok(Part::OfBase(self.source.clone(), layer.clone()));
+        let layers = stacked(&self.layers, &self.config, part)?;
+        Ok(Stack { digest: self.digest.clone(), layers, other_platforms: Vec::new() })
+    }
+}
+
+impl Image {
+    /// Of its first platform.
+    pub fn stack(&self, cache: &Cache) -> Result<Stack> {
+        let (variant, others) = self.variants.split_first().context("an image has a platform")?;
+        let mut config = Vec::new();
+        self.parts[&variant.config].piece(cache)?.blob.write_to(&mut config)?;
+        let part = |layer: &Descriptor| Ok(self.parts[&layer.digest()?].clone());
+        Ok(Stack {
+            digest: variant.manifest.digest.clone(),
+            layers: stacked(&variant.layers, &serde_json::from_slice(&config)?, part)?,
+            other_platforms: others
+                .iter()
+                .map(|other| format!("linux/{}", other.architecture))
+                .collect(),
+        })
+    }
+}
+
+fn stacked(
+    layers: &[Descriptor],
+    config: &Value,
+    part: impl Fn(&Descriptor) -> Result<Part>,
+) -> Result<Vec<StackedLayer>> {
+    let history = config["history"].as_array().into_iter().flatten();
+    let mut steps = history.filter(|step| step["empty_layer"] != true);
+    let stack = |layer: &Descriptor| {
+        let made_by = steps.next().and_then(|step| step["created_by"].as_str());
+        Ok(StackedLayer {
+            name: made_by.and_then(|text| text.strip_prefix("firepot: ")).map(String::from),
+            digest: layer.digest()?,
+            size: layer.size,
+            media_type: layer.media_type.clone(),
+            part: part(layer)?,
+        })
+    };
+    layers.iter().map(stack).collect()
+}
