@@ -18,6 +18,7 @@
 
 pub mod archives;
 pub mod cluster;
+pub mod components;
 pub mod explain;
 mod finding;
 pub mod jvm;
@@ -31,7 +32,9 @@ pub use subject::{BuildTool, Subject};
 
 /// Every finding's code.
 pub fn codes() -> impl Iterator<Item = &'static str> {
-    [archives::CODES, cluster::CODES, jvm::CODES, launch::CODES, python::CODES].concat().into_iter()
+    [archives::CODES, cluster::CODES, components::CODES, jvm::CODES, launch::CODES, python::CODES]
+        .concat()
+        .into_iter()
 }
 
 #[test]

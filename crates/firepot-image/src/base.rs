@@ -75,6 +75,10 @@ impl Base {
         })
     }
 
+    pub(crate) fn architecture(&self) -> &str {
+        self.config["architecture"].as_str().unwrap_or_default()
+    }
+
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         let variables = self.config["config"]["Env"].as_array()?.iter().filter_map(Value::as_str);
         variables.filter_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')).next_back()
@@ -88,6 +92,10 @@ impl Base {
     /// The minor version of its own Python 3.
     pub fn python(&self) -> Option<u64> {
         self.facts.python_minor(self.variable("PATH").unwrap_or(USUAL_PATH))
+    }
+
+    pub fn has_spark(&self) -> bool {
+        self.variable("SPARK_HOME").is_some_and(|home| !home.is_empty())
     }
 
     pub fn has_python(&self) -> bool {

@@ -47,7 +47,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn architecture(&self) -> &'a str {
-        self.base.config["architecture"].as_str().unwrap_or_default()
+        self.base.architecture()
     }
 
     pub fn variable(&self, name: &str) -> Option<&str> {
@@ -114,26 +114,15 @@ pub(crate) fn text_file(text: impl AsRef<[u8]>, mode: u32) -> Member {
     Member::File(Blob::from_bytes("", text), mode)
 }
 
-/// Everything under `folder` that `keep` accepts by relative path, placed under `place`.
-pub(crate) fn tree(folder: &Path, place: &str, keep: impl Fn(&str) -> bool) -> Result<Files> {
-    let relative = |entry: &walkdir::DirEntry| {
-        entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_string_lossy().into_owned()
-    };
+/// The files and links under `folder` that `keep` accepts, by relative path.
+pub(crate) fn tree(folder: &Path, keep: impl Fn(&str) -> bool) -> Result<Files> {
     let mut files = Files::new();
-    for entry in walkdir::WalkDir::new(folder)
-        .min_depth(1)
-        .into_iter()
-        .filter_entry(|entry| keep(&relative(entry)))
-    {
+    for entry in walkdir::WalkDir::new(folder) {
         let entry = entry?;
-        let member = match entry.file_type() {
-            kind if kind.is_symlink() => {
-                Member::Link(entry.path().read_link()?.to_string_lossy().into_owned())
-            }
-            kind if kind.is_file() => Member::file(entry.path())?,
-            _ => continue,
-        };
-        files.insert(format!("{place}/{}", relative(&entry)), member);
+        let path = entry.path().strip_prefix(folder)?.to_string_lossy().into_owned();
+        if !entry.file_type().is_dir() && keep(&path) {
+            files.insert(path, Member::cached(entry.into_path())?);
+        }
     }
     Ok(files)
 }

@@ -16,13 +16,18 @@
 mod application_tier;
 mod archive;
 mod base;
+mod components;
 mod draft;
+mod elf;
 mod environment_tier;
 mod facts;
 mod image;
+mod lean_jar;
+mod lean_prefix;
 mod login;
 mod lookup;
 mod oci;
+mod packing;
 mod paths;
 mod platform_tier;
 mod push;
@@ -31,17 +36,20 @@ mod registry;
 mod runtime_tier;
 mod source;
 mod spark_jars;
+mod spark_layers;
 mod stack;
 mod trust_store;
 mod upload;
 
 pub use application_tier::ApplicationTier;
 pub use base::Base;
+pub use components::{COMPONENTS, Component, Selection};
 pub use image::{Contents, Image};
 pub use platform_tier::PlatformTier;
 pub use reference::Reference;
 pub use registry::Registries;
 pub use runtime_tier::RuntimeTier;
+pub use spark_layers::savings;
 pub use stack::Stack;
 
 /// Debian's current release, onto which firepot puts the JVM and Spark.

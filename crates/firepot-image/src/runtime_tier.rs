@@ -1,37 +1,29 @@
 //! The runtime tier: what a base lacks of a JVM, Python, Spark and Spark's image contract.
 
 use std::ops::RangeInclusive;
+use std::path::Path;
 
 use anyhow::Result;
-use firepot_content::{Blob, Cache, Effort, Member, list_folder};
-use firepot_report::refuse;
+use firepot_content::{Blob, Cache, Effort, Member, list_folder, map_parallel};
+use firepot_report::{refuse, warn};
 use firepot_runtime::{install_for_image, release_version};
 use firepot_spark::Runtime;
 use serde_json::json;
 
-use crate::Base;
-use crate::draft::{Draft, Files, text_file, tree};
+use crate::draft::{Draft, Files, text_file};
+use crate::lean_prefix::pack_prefix;
+use crate::packing::Recipe;
+use crate::{Base, Component, spark_layers};
 
 const SPARK_HOME: &str = "/opt/spark";
 const WORK_FOLDER: &str = "/opt/spark/work-dir";
 pub(crate) const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-/// Of a conda prefix, what only builds, documents or records the installation.
-const UNUSED: [&str; 10] = [
-    "conda-meta",
-    "CACHEDIR.TAG",
-    "include",
-    "man",
-    "share/man",
-    "share/doc",
-    "share/info",
-    "lib/jvm/jmods",
-    "lib/jvm/man",
-    "lib/jvm/lib/src.zip",
-];
 
 pub struct RuntimeTier<'a> {
     /// Copied into the image, unless the base has its own.
     pub spark: &'a Runtime,
+    /// What is left out of that copy.
+    pub without: &'a [&'static Component],
     pub java: RangeInclusive<u32>,
     /// The minor versions of Python 3 that fit, best first; none if the job needs no Python.
     pub python: Vec<u64>,
@@ -69,6 +61,7 @@ impl RuntimeTier<'_> {
                 &draft.facts.read(&format!("{home}/release"))?,
             ))
         });
+        let mut recipes = Vec::new();
         match java {
             Some(version) if has_spark && !self.java.contains(&version) => refuse!(
                 "{base} has Java {version}, but the application needs Java {}", self.java.start();
@@ -83,20 +76,43 @@ impl RuntimeTier<'_> {
                     .into_iter()
                     .find(|version| self.java.contains(version))
                     .unwrap_or(*self.java.start());
-                add_conda_package(draft, "openjdk", &version.to_string(), "/opt/java", cache)?;
+                recipes.push(conda_package(
+                    draft,
+                    "openjdk",
+                    &version.to_string(),
+                    "/opt/java",
+                    cache,
+                )?);
                 let inner =
                     if draft.facts.has("/opt/java/lib/jvm/release") { "/lib/jvm" } else { "" };
                 draft.set("JAVA_HOME", format!("/opt/java{inner}"));
             }
         }
         if !has_spark {
-            self.add_jars(draft)?;
+            let folder = format!("{SPARK_HOME}/jars");
+            recipes.extend(spark_layers::recipes(self.spark, self.without, &folder, draft)?);
+            draft.set("SPARK_HOME", SPARK_HOME);
+        } else if let Some(whole) =
+            self.without.iter().find(|one| one.main_jar(&self.spark.jars).is_some())
+        {
+            warn(format!(
+                "`image.without` cannot take {} out of {base}, which has its own Spark; use a base such as {}",
+                whole.name,
+                crate::DEFAULT_BASE
+            ));
         }
-        draft.jvm_layers += draft.layers.len();
+        draft.jvm_layers += recipes.len();
         let fits = self.fits_python(draft.base.has_python(), draft.base.python());
         if let Some(best) = self.python.first().filter(|_| !fits && !brings_python) {
-            add_conda_package(draft, "python", &format!("3.{best}"), "/opt/python", cache)?;
+            recipes.push(conda_package(
+                draft,
+                "python",
+                &format!("3.{best}"),
+                "/opt/python",
+                cache,
+            )?);
         }
+        draft.layers.extend(map_parallel(&recipes, |recipe| recipe(cache))?);
         if !has_spark {
             self.add_scripts(draft)?;
             add_contract(draft);
@@ -104,27 +120,22 @@ impl RuntimeTier<'_> {
         Ok(())
     }
 
-    fn add_jars(&self, draft: &mut Draft) -> Result<()> {
-        let mut jars = Files::new();
-        for name in &self.spark.jars {
-            let jar = Blob::from_file("", self.spark.jar_path(name))?;
-            jars.insert(format!("{SPARK_HOME}/jars/{name}"), Member::File(jar, 0o644));
-        }
-        draft.add_layer("Spark's jars", Effort::Compress, jars);
-        draft.set("SPARK_HOME", SPARK_HOME);
-        Ok(())
-    }
-
     fn add_scripts(&self, draft: &mut Draft) -> Result<()> {
         let mut files = Files::new();
+        let place = |path: &Path| {
+            anyhow::Ok(format!("{SPARK_HOME}/{}", path.strip_prefix(&self.spark.home)?.display()))
+        };
         let scripts = list_folder(&self.spark.home.join("bin"))
             .into_iter()
             .filter(|path| path.is_file() && path.extension() != Some("cmd".as_ref()));
         for path in scripts.chain(self.spark.python_archives()) {
-            files.insert(
-                format!("{SPARK_HOME}/{}", path.strip_prefix(&self.spark.home)?.display()),
-                Member::File(Blob::from_file("", &path)?, 0o755),
-            );
+            files.insert(place(&path)?, Member::File(Blob::from_file("", &path)?, 0o755));
+        }
+        let licences = ["LICENSE", "NOTICE"].map(|name| self.spark.home.join(name));
+        for path in list_folder(&self.spark.home.join("licenses")).iter().chain(&licences) {
+            if path.is_file() {
+                files.insert(place(path)?, Member::File(Blob::from_file("", path)?, 0o644));
+            }
         }
         draft.add_layer("Spark's scripts", Effort::Compress, files);
         Ok(())
@@ -163,27 +174,26 @@ fn add_contract(draft: &mut Draft) {
     }
 }
 
-fn add_conda_package(
+fn conda_package(
     draft: &mut Draft,
     package: &str,
     version: &str,
     place: &str,
     cache: &Cache,
-) -> Result<()> {
+) -> Result<Recipe<'static>> {
     if draft.facts.glibc().is_none() {
         refuse!("{} has neither glibc nor a {package} that fits", draft.base.name; "use a base such as {}", crate::DEFAULT_BASE);
     }
     let prefix = install_for_image(package, version, draft.architecture(), place, cache)?;
-    let files = tree(&prefix, place, |path| !UNUSED.contains(&path) && !path.ends_with(".a"))?;
     for known in ["lib/jvm/release", "lib/jvm/lib/security/cacerts", "ssl/cacert.pem"]
         .into_iter()
         .filter(|known| prefix.join(known).exists())
     {
         draft.facts.add(&format!("{place}/{known}"), &prefix.join(known));
     }
-    draft.add_layer(&format!("{package} {version}"), Effort::Compress, files);
     draft.prepend("PATH", &[format!("{place}/bin")]);
-    Ok(())
+    let (name, place) = (format!("{package} {version}"), draft.facts.resolve(place));
+    Ok(Box::new(move |cache| pack_prefix(&name, &prefix, &place, cache)))
 }
 
 pub(crate) fn java_home(draft: &Draft) -> Option<String> {

@@ -1,8 +1,10 @@
 //! `firepot.toml` with one target applied.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use firepot_image::Component;
 use firepot_report::refuse;
 use firepot_spark::{Environment, Location, Origin, Resource, Settings, Wanted};
 
@@ -16,6 +18,8 @@ pub(crate) struct Config {
     pub runtime: RuntimeTable,
     pub delivery: Delivery,
     pub image: ImageTable,
+    /// From `image.without`, in order of name.
+    pub without: Vec<&'static Component>,
     pub connectors: Vec<String>,
     pub settings: Settings,
     /// This process's, with the target's Hadoop folder.
@@ -94,10 +98,24 @@ impl Config {
             base: own.base.or(shared.base),
             platforms: if own.platforms.is_empty() { shared.platforms } else { own.platforms },
             plain_http: own.plain_http.or(shared.plain_http),
+            without: own.without.or(shared.without),
         };
+        let names = BTreeSet::from_iter(image.without.iter().flatten());
+        let without =
+            names.into_iter().map(|name| Component::named(name)).collect::<Result<_>>()?;
         let connectors = [&file.connectors[..], &target.connectors].concat();
         let delivery = target.delivery.or(file.delivery).unwrap_or_default();
-        Ok(Self { folder, file, runtime, delivery, image, connectors, settings, environment })
+        Ok(Self {
+            folder,
+            file,
+            runtime,
+            delivery,
+            image,
+            without,
+            connectors,
+            settings,
+            environment,
+        })
     }
 
     /// Settles the project's Python by `[runtime]`.

@@ -55,6 +55,7 @@ pub(crate) struct ImageTable {
     pub base: Option<String>,
     pub platforms: Vec<String>,
     pub plain_http: Option<bool>,
+    pub without: Option<Vec<String>>,
 }
 
 #[derive(Default, Deserialize)]

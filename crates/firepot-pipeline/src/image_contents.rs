@@ -16,11 +16,12 @@ use crate::prepare::java_versions;
 pub(crate) fn runtime_tier<'a>(
     spark: &'a Runtime,
     wanted: &Wanted,
-    config: &Config,
+    config: &'a Config,
     needs_python: bool,
 ) -> Result<RuntimeTier<'a>> {
     let python = if needs_python { fitting_pythons(wanted, spark)? } else { Vec::new() };
-    Ok(RuntimeTier { spark, java: java_versions(spark, wanted, config)?, python })
+    let java = java_versions(spark, wanted, config)?;
+    Ok(RuntimeTier { spark, without: &config.without, java, python })
 }
 
 pub(crate) fn platform_tier(config: &Config) -> Result<PlatformTier> {

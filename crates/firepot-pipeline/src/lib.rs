@@ -12,6 +12,7 @@
 
 mod check;
 mod cluster;
+mod components;
 mod config;
 mod config_file;
 mod control;

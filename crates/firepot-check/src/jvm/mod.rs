@@ -12,6 +12,7 @@ mod layout;
 mod link;
 mod loaders;
 mod signature;
+mod usage;
 mod versions;
 
 use std::path::PathBuf;
@@ -28,6 +29,7 @@ use self::entries::Entries;
 use self::fixes::Fixes;
 use self::layout::{Layout, Role};
 use self::link::{Linker, Strength, Summaries};
+pub(crate) use self::usage::used_jars;
 use crate::{Finding, Subject};
 
 pub(crate) const CODES: &[&str] = &[
@@ -137,8 +139,7 @@ pub fn check(subject: &Subject, target: &Target) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-/// Also returns whether every reachable class was read.
-fn examine(scene: &Scene, named: &[(String, String)], formats: &[String]) -> (Vec<Finding>, bool) {
+fn link<'a>(scene: &Scene<'a>, named: &[(String, String)]) -> (Linker<'a>, Entries) {
     let Scene { subject, target, path, .. } = scene;
     let (app, layout) = (&subject.submission.app, path.layout);
     let application = format!("{:?} {:?} {}", layout.role, app.main_class, app.primary.file_name());
@@ -147,7 +148,12 @@ fn examine(scene: &Scene, named: &[(String, String)], formats: &[String]) -> (Ve
     let mut linker = Linker::new(path, summaries, target.java.or(newest));
     let entries = Entries::follow(scene, &mut linker, named);
     linker.summaries.save();
+    (linker, entries)
+}
 
+/// Also returns whether every reachable class was read.
+fn examine(scene: &Scene, named: &[(String, String)], formats: &[String]) -> (Vec<Finding>, bool) {
+    let ((mut linker, entries), layout) = (link(scene, named), scene.path.layout);
     let mut findings = causes::findings(scene, &linker, &entries);
     findings.extend(loaders::findings(scene, &linker));
     if layout.role == Role::Driver {

@@ -14,6 +14,10 @@ use crate::prepare::java_versions;
 const SUBMIT_BUDGET: u64 = 3 << 20;
 
 pub(super) fn check(candidate: &Candidate) -> Result<Vec<Finding>> {
+    firepot_check::jvm::check(&candidate.subject, &target(candidate)?)
+}
+
+pub(super) fn target(candidate: &Candidate) -> Result<Target> {
     let Submission { runtime, environment, deploy_mode, .. } = candidate.subject.submission;
     let own = own_java(environment).filter(|_| *deploy_mode == DeployMode::Client);
     let mut target = Target {
@@ -37,5 +41,5 @@ pub(super) fn check(candidate: &Candidate) -> Result<Vec<Finding>> {
                 base.has_other_jars() || !project.config.file.platform.jars.is_empty();
         }
     }
-    firepot_check::jvm::check(&candidate.subject, &target)
+    Ok(target)
 }

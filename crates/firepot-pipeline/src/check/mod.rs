@@ -2,6 +2,7 @@
 
 mod archives;
 mod cluster;
+mod components;
 mod jvm;
 mod launch;
 mod python;
@@ -13,6 +14,7 @@ use firepot_report::{causes, finding, note, refuse, warn};
 use firepot_spark::{Settings, Submission};
 use serde::Serialize;
 
+pub(crate) use self::components::reached_jars;
 use crate::prepare::{Prepared, Purpose};
 use crate::submit::job_of;
 use crate::{Firepot, Request};
@@ -21,8 +23,8 @@ const LEVEL_KEY: &str = "spark.firepot.check";
 const IGNORE_KEY: &str = "spark.firepot.check.ignore";
 
 type Family = fn(&Candidate) -> Result<Vec<Finding>>;
-const FAMILIES: [Family; 5] =
-    [jvm::check, archives::check, python::check, launch::check, cluster::check];
+const FAMILIES: [Family; 6] =
+    [jvm::check, archives::check, python::check, launch::check, cluster::check, components::check];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Occasion {
