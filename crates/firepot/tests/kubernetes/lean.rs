@@ -8,8 +8,8 @@ const EVERYTHING: &str = "image.without = ['connect', 'graphx', 'hive', 'mesos',
 const CORE: [&str; 5] = ["sql", "udf", "files", "stream", "tools"];
 const OPTIONAL: [&str; 3] = ["hive", "mllib", "rocksdb"];
 const JOB: &str = "from pyspark.sql import SparkSession, functions
-double = functions.udf(lambda number: 2 * number, 'long')
 numbers = SparkSession.builder.getOrCreate().range(4)
+double = functions.udf(lambda number: 2 * number, 'long')
 print('RESULT', numbers.select(functions.sum(double('id'))).first()[0], flush=True)";
 
 /// The parts of the suite that pass, in one pod, so that they share a file system.
