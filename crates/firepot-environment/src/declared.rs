@@ -111,7 +111,7 @@ impl Requirements {
         self.described_in.is_some() || self.lines.iter().any(|line| self.may_ship(line))
     }
 
-    pub(crate) fn ships(&self, name: &str) -> bool {
+    pub fn ships(&self, name: &str) -> bool {
         !SPARKS_OWN.contains(&name) && !self.choices.skip.iter().any(|skipped| skipped == name)
     }
 

@@ -32,6 +32,7 @@ mod paths;
 mod platform_tier;
 mod push;
 mod reference;
+mod referrers;
 mod registry;
 mod runtime_tier;
 mod source;

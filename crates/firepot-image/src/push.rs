@@ -128,7 +128,7 @@ impl Part {
 }
 
 impl Repository<'_> {
-    fn tagged(&self, tag: &str) -> Result<Option<Digest>> {
+    pub fn tagged(&self, tag: &str) -> Result<Option<Digest>> {
         with_retries(|| {
             let url = self.url(&format!("manifests/{tag}"));
             match self
@@ -146,7 +146,7 @@ impl Repository<'_> {
         })
     }
 
-    fn put_manifest(&self, name: &str, manifest: &Piece, media_type: &str) -> Result<()> {
+    pub fn put_manifest(&self, name: &str, manifest: &Piece, media_type: &str) -> Result<()> {
         let url = self.url(&format!("manifests/{name}"));
         with_retries(|| {
             let response = self.registry.send(Method::PUT, &url, |request| {

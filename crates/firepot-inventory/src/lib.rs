@@ -1,5 +1,5 @@
 //! What a build holds. An [`Inventory`] lists the store pieces or layers that carry it, their files,
-//! and the packages that those files declare.
+//! and the packages that those files declare. From it come sizes, changes, an SBOM and a scan.
 //!
 //! ```
 //! use firepot_content::{Blob, Cache};
@@ -15,7 +15,11 @@
 //! ```
 
 mod changes;
+mod components;
+mod cyclonedx;
 mod file;
+mod findings;
+mod grype;
 mod inventory;
 mod jar_identity;
 mod layers;
@@ -26,7 +30,10 @@ mod sizes;
 mod zip;
 
 pub use changes::{Cause, Change, Changes, Upload};
+pub use cyclonedx::SBOM_MEDIA_TYPE;
 pub use file::File;
+pub use findings::{Finding, Scan, Severity, TierFindings};
+pub use grype::Grype;
 pub use inventory::{Inventory, Parcel, Supply, Tier};
 pub use layers::Layer;
 pub use package::{Kind, Package};

@@ -213,6 +213,33 @@ fn an_upload_is_traced_to_its_files_and_to_the_classes_of_the_applications_jar()
     assert_eq!((changes.bytes_reused, changes.dropped.len()), (before.pieces[0].size, 0));
 }
 
+#[test]
+fn an_sbom_puts_what_is_shaded_in_among_the_dependencies_and_says_what_it_lacks() {
+    let jar = zip(&[
+        ("META-INF/maven/a/b/pom.properties", &pom("com.example", "etl", "1")),
+        ("META-INF/maven/c/d/pom.properties", &pom("org.old", "lib", "2")),
+    ]);
+    let inventory = image(&[
+        (
+            None,
+            &[("opt/java/bin/java", b""), ("removed.jar", &jar), ("var/lib/rpm/rpmdb.sqlite", b"")],
+        ),
+        (Some("application"), &[(".wh.removed.jar", b""), ("opt/firepot/app/etl.jar", &jar)]),
+    ]);
+    let sbom: serde_json::Value = serde_json::from_str(&inventory.sbom()).unwrap();
+    let ids = sbom["components"].as_array().unwrap().iter().map(|component| &component["bom-ref"]);
+    assert_eq!(
+        Vec::from_iter(ids),
+        [
+            "dependencies:shipped:pkg:maven/org.old/lib@2",
+            "application:shipped:pkg:maven/com.example/etl@1"
+        ]
+    );
+    let [rpm, conda] = &inventory.sbom_gaps()[..] else { panic!("two gaps") };
+    assert!(rpm.contains("rpm database") && conda.contains("/opt/java/"));
+    assert_eq!(sbom["compositions"][0]["aggregate"], "incomplete");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

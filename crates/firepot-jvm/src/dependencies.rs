@@ -10,7 +10,7 @@ const SPARK_GROUP: &str = "org.apache.spark";
 const SCALA_GROUP: &str = "org.scala-lang";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Dependency {
+pub struct Dependency {
     pub group: String,
     pub artifact: String,
     pub classifier: String,
@@ -29,7 +29,7 @@ pub(crate) struct Dependency {
 }
 
 impl Dependency {
-    fn file_name(&self) -> String {
+    pub fn file_name(&self) -> String {
         let parts = [&*self.artifact, &self.version, &self.classifier];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-") + ".jar"
     }
@@ -76,7 +76,7 @@ pub(crate) fn is_range(version: &str) -> bool {
 
 /// In class path order.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Dependencies(pub(crate) Vec<Dependency>);
+pub struct Dependencies(pub Vec<Dependency>);
 
 impl Dependencies {
     /// What the application reaches without passing through anything that `is_boundary` accepts.

@@ -25,7 +25,7 @@ mod split;
 pub use build::{BuildRequest, JvmBuild, Tool, Workspace, build};
 pub use class_file::ClassFile;
 pub use contents::Contents;
-pub use dependencies::Dependencies;
+pub use dependencies::{Dependencies, Dependency};
 pub use jar::Jar;
 pub use manifest::attribute as manifest_attribute;
 pub use ready_jar::ReadyJar;

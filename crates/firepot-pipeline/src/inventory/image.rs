@@ -1,7 +1,7 @@
 //! The inventory of an image.
 
 use anyhow::{Context, Result};
-use firepot_image::{Registries, Stack};
+use firepot_image::{Reference, Registries, Stack};
 use firepot_inventory::{Inventory, Layer, Parcel, Supply};
 use firepot_report::refuse;
 
@@ -15,7 +15,12 @@ impl Firepot {
         let platform = options.platforms.first().map(String::as_str);
         let stack = Stack::open(name, platform, &registries_for(name, options), &self.cache)
             .with_context(|| format!("cannot read the image {name}"))?;
-        let mut inventory = Inventory { subject: name.to_owned(), ..Inventory::default() };
+        // Without its tag, so that an image has one SBOM however it is named.
+        let bare = name.parse().ok().filter(|_| !name.starts_with("oci:"));
+        let bare =
+            bare.map(|reference| Reference { tag: None, digest: None, ..reference }.to_string());
+        let mut inventory =
+            Inventory { subject: bare.unwrap_or(name.to_owned()), ..Inventory::default() };
         self.add_layers(&stack, Supply::Shipped, &mut inventory)?;
         Ok(inventory)
     }

@@ -3,7 +3,10 @@
 mod image;
 mod inspect;
 mod project;
+mod resolved;
+mod sbom;
 mod subject;
 
-pub use firepot_inventory::{Change, Changes, Supply, Tier, TierSize};
+pub use firepot_inventory::{Change, Changes, Scan, Severity, Supply, Tier, TierSize};
 pub use inspect::{Advice, Inspection};
+pub use sbom::Sbom;

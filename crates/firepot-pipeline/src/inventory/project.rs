@@ -9,6 +9,7 @@ use firepot_runtime::own_java;
 use firepot_spark::{App, Language, Location, Master, Resource, Settings, Submission};
 use firepot_yarn::{SparkFiles, group_libraries};
 
+use super::resolved::add_resolved;
 use crate::pods::PodImage;
 use crate::prepare::{Prepared, Purpose};
 use crate::project::Project;
@@ -53,6 +54,7 @@ impl Firepot {
             [planned, code(&submission.app, submission.master == Master::Yarn)?].concat()
         };
         self.add_resources(&planned, &prepared.submission.app, &mut inventory)?;
+        add_resolved(&prepared, &mut inventory)?;
         Ok((inventory, prepared))
     }
 

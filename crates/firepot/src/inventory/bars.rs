@@ -27,12 +27,16 @@ pub fn inspection(inspection: &Inspection) -> String {
     text
 }
 
+pub fn tier_label(tier: Tier, supply: Supply) -> String {
+    match supply {
+        Supply::Shipped => tier.to_string(),
+        Supply::Provided => format!("{tier}, provided by the cluster"),
+    }
+}
+
 fn tiers(tiers: &[TierSize]) -> String {
     let largest = tiers.iter().map(|tier| tier.size).max().unwrap_or(0);
-    let label = |tier: &TierSize| match tier.supply {
-        Supply::Shipped => tier.tier.to_string(),
-        Supply::Provided => format!("{}, provided by the cluster", tier.tier),
-    };
+    let label = |tier: &TierSize| tier_label(tier.tier, tier.supply);
     let mut text = "Tiers\n".to_owned();
     for tier in tiers {
         let name = format!("{} ({})", label(tier), count(tier.pieces, "piece"));
