@@ -32,7 +32,14 @@ pub struct StackedLayer {
 impl StackedLayer {
     /// Downloads it, if it is in a registry.
     pub fn blob(&self, cache: &Cache) -> Result<Blob> {
-        Ok(self.part.piece(cache)?.blob)
+        let blob = self.part.piece(cache)?.blob;
+        // A download was checked as it came. What is learnt from it is kept under this digest.
+        if let Part::OfBase(Source::Layout(folder, _), _) = &self.part
+            && cache.piece(blob.clone())?.digest != self.digest
+        {
+            refuse!("its file in {} has another digest", folder.display(); "write that layout again");
+        }
+        Ok(blob)
     }
 }
 

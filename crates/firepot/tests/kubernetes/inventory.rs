@@ -95,6 +95,22 @@ fn inspect_shows_a_stores_pieces_with_no_cluster_and_keeps_secrets() {
         .fails_with("is not a saved inspection");
 }
 
+#[test]
+fn a_layout_is_read_unless_a_layer_has_another_digest() {
+    let user = User::new();
+    let layout = format!("oci:{}:pause", lab().join("k8s/images").display());
+    user.shell(&format!(
+        "skopeo copy -q --dest-compress-format zstd '{layout}' oci:../good:v1; cp -r ../good ../bad"
+    ))
+    .ok();
+    user.shell("cd ../bad/blobs/sha256; echo >>$(ls -S | head -1)").ok();
+    user.firepot(&[&["inspect", "../bad"]]).fails_with("has another digest");
+    user.firepot(&[&["inspect", "oci:../good:v1"]]).prints("bin/sleep");
+    user.firepot(&[&["inspect", "../good", "--platform", "linux/arm64"]])
+        .fails_with("no image for linux/arm64");
+    user.firepot(&[&["sbom", "../good", "--attach"]]).fails_with("only to an image in a registry");
+}
+
 fn component<'a>(sbom: &'a Value, start: &str) -> &'a Value {
     let mut components = sbom["components"].as_array().unwrap().iter();
     let found =
