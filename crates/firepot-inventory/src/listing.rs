@@ -113,7 +113,9 @@ impl Listing {
     pub fn read(blob: &Blob, packing: Packing, tier: Tier, cache: &Cache) -> Result<Self> {
         packing.stream(blob, |bytes| {
             let mut listing = Self::default();
-            for entry in tar::Archive::new(bytes).entries()? {
+            // umoci ends a layer with neither the last file's padding nor an end mark.
+            let ended = bytes.chain(&[0; 1024][..]);
+            for entry in tar::Archive::new(ended).entries()? {
                 listing.add(entry?, tier, cache)?;
             }
             listing.files.shrink_to_fit();

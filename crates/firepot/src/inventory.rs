@@ -6,7 +6,7 @@ mod findings;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::Subcommand;
+use clap::{Arg, Subcommand};
 use firepot_pipeline::Firepot;
 use firepot_pipeline::inventory::Severity;
 use firepot_report::{count, step, warn};
@@ -16,14 +16,17 @@ use crate::arguments::Application;
 use crate::commands::show;
 use crate::terminal::print_result;
 
-const SUBJECT: &str =
-    "A project folder, a .jar, a .py file, an image's reference, or oci:FOLDER[:TAG]";
+/// Here `PATH` may be an image too.
+fn with_images(argument: Arg) -> Arg {
+    let help = "A project folder, a .jar, a .py file, an image's reference, or oci:FOLDER[:TAG]";
+    if argument.get_id() == "path" { argument.help(help) } else { argument }
+}
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Show the tiers, sizes and largest items of an application or an image
     #[command(
-        mut_arg("path", |path| path.help(SUBJECT)),
+        mut_args(with_images),
         after_help = "Examples:\n  firepot inspect --target prod\n  firepot inspect --against registry.example.com/etl:v1"
     )]
     Inspect {
@@ -35,7 +38,7 @@ pub enum Command {
     },
     /// Print the packages of an application or an image, as CycloneDX JSON
     #[command(
-        mut_arg("path", |path| path.help(SUBJECT)),
+        mut_args(with_images),
         after_help = "Examples:\n  firepot sbom --target prod > sbom.cdx.json\n  firepot sbom registry.example.com/etl:v1 --attach"
     )]
     Sbom {
@@ -47,7 +50,7 @@ pub enum Command {
     },
     /// Find known vulnerabilities with grype, and group them by tier
     #[command(
-        mut_arg("path", |path| path.help(SUBJECT)),
+        mut_args(with_images),
         after_help = "Example:\n  firepot scan registry.example.com/etl:v1 --fail-on high"
     )]
     Scan {
