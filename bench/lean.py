@@ -21,7 +21,6 @@ OS = "localhost:5000/os:12"
 COMPONENTS = ["connect", "graphx", "hive", "mllib", "repl", "rocksdb", "streaming", "yarn"]
 # With the largest share of the stock image's size.
 CASES = [("default", [], 0.75), ("components dropped", COMPONENTS, 0.60)]
-ROUNDS = int(os.environ.get("FIREPOT_BENCH_ROUNDS", "3"))
 CTR = ["ctr", "-a", str(LAB / "k8s/run/node/run/containerd/containerd.sock"), "-n", "k8s.io"]
 K8S = [
     *["--master", "k8s://https://127.0.0.1:443", "--deploy-mode", "cluster", "--num-executors=1"],
@@ -139,7 +138,7 @@ def cold_pull(table: Table, work: Path) -> None:
     stock = partial(PrivateCopy(user, STOCK_IMAGE).run_cold, STOCK)
     for case, without, _ in CASES:
         ours = partial(PrivateCopy(user, build(user, without)).run_cold, SUBMIT)
-        table.compare(f"Cold pull and a Python job, {case}", stock, ours, ROUNDS, 1)
+        table.compare(f"Cold pull and a Python job, {case}", stock, ours, 3, 1)
 
 
 harness.main(sizes, cold_pull)

@@ -13,7 +13,8 @@ use crate::draft::{Draft, Files, refuse_secret, users_file};
 
 const APPLICATION: &str = "/opt/firepot/app";
 const LIBRARIES: &str = "/opt/firepot/lib";
-const PROJECT: &str = "/opt/firepot/project";
+pub(crate) const APPLICATION_LAYER: &str = "application";
+pub(crate) const PROJECT: &str = "/opt/firepot/project";
 /// With the groups and the base, well under the 127 layers that an overlay file system takes.
 const MOST_OWN_LAYERS: usize = 32;
 
@@ -90,7 +91,7 @@ impl ApplicationTier {
             }
             tier.variables.push((variable.to_owned(), PROJECT.to_owned()));
         }
-        tier.layers.push(("application".to_owned(), Effort::Compress, own));
+        tier.layers.push((APPLICATION_LAYER.to_owned(), Effort::Compress, own));
         Ok(tier)
     }
 

@@ -12,8 +12,9 @@ use firepot_spark::Runtime;
 use serde_json::Value;
 
 use crate::Registries;
+use crate::described::Described;
 use crate::facts::Facts;
-use crate::oci::{Descriptor, Manifest, platform_name};
+use crate::oci::Descriptor;
 use crate::runtime_tier::USUAL_PATH;
 use crate::source::Source;
 
@@ -46,33 +47,21 @@ impl Base {
 
     fn read(name: &str, platform: &str, registries: &Registries, cache: &Cache) -> Result<Self> {
         let source = Source::open(name, registries)?;
-        let mut text = source.top(cache)?;
-        let listed = serde_json::from_str::<Manifest>(&text)?.manifests;
-        if let Some(image) = listed
-            .iter()
-            .find(|image| platform_name(&image.platform) == platform)
-            .or(listed.first())
-        {
-            text = source.document("manifests", &image.digest()?, cache)?;
-        }
-        let manifest: Manifest = serde_json::from_str(&text)?;
-        let config: Value =
-            serde_json::from_str(&source.document("blobs", &manifest.config.digest()?, cache)?)?;
-        if platform_name(&config) != platform {
-            refuse!("it has no image for {platform}"; "use another base, or --platform {}", platform_name(&config));
-        }
-        let facts = Facts::merge(map_parallel(&manifest.layers, |layer| {
-            Facts::of_layer(layer, &source, cache)
-        })?);
-        Ok(Self {
-            name: name.to_owned(),
-            platform: platform.to_owned(),
-            source,
-            digest: Digest::of(text),
-            layers: manifest.layers,
-            config,
-            facts,
-        })
+        let image = Described::for_platform(&source, platform, cache)?;
+        Self::of(name, platform, source, image, cache)
+    }
+
+    pub(crate) fn of(
+        name: &str,
+        platform: &str,
+        source: Source,
+        Described { digest, layers, config }: Described,
+        cache: &Cache,
+    ) -> Result<Self> {
+        let facts =
+            Facts::merge(map_parallel(&layers, |layer| Facts::of_layer(layer, &source, cache))?);
+        let (name, platform) = (name.to_owned(), platform.to_owned());
+        Ok(Self { name, platform, source, digest, layers, config, facts })
     }
 
     pub(crate) fn architecture(&self) -> &str {
@@ -80,8 +69,7 @@ impl Base {
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
-        let variables = self.config["config"]["Env"].as_array()?.iter().filter_map(Value::as_str);
-        variables.filter_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')).next_back()
+        variable_in(&self.config, name)
     }
 
     /// The Python environment that firepot put there.
@@ -148,6 +136,11 @@ impl Base {
         };
         probe(&cache.entry(&format!("base-spark-{}", self.digest), fill)?).map(Some)
     }
+}
+
+pub(crate) fn variable_in<'a>(config: &'a Value, name: &str) -> Option<&'a str> {
+    let variables = config["config"]["Env"].as_array()?.iter().filter_map(Value::as_str);
+    variables.filter_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')).next_back()
 }
 
 /// Spark's resolver puts the group and `_` before a jar's name.

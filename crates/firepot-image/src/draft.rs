@@ -36,12 +36,7 @@ impl<'a> Draft<'a> {
     pub fn on(base: &'a Base) -> Self {
         let settings =
             Some(base.config["config"].clone()).filter(Value::is_object).unwrap_or(json!({}));
-        let pairs = settings["Env"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|pair| pair.as_str()?.split_once('='));
-        let variables = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+        let variables = variables_in(&settings);
         let facts = base.facts.clone();
         Self { base, facts, settings, layers: Vec::new(), jvm_layers: 0, variables }
     }
@@ -58,6 +53,12 @@ impl<'a> Draft<'a> {
         self.variables.insert(name.to_owned(), value.into());
         self.settings["Env"] =
             self.variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    }
+
+    pub fn set_if_unset(&mut self, name: &str, value: &str) {
+        if self.variable(name).is_none() {
+            self.set(name, value);
+        }
     }
 
     /// On `PATH`, with its links not followed.
@@ -93,6 +94,13 @@ impl<'a> Draft<'a> {
             ));
         }
     }
+}
+
+/// `settings` is the `config` object of an image's configuration.
+pub(crate) fn variables_in(settings: &Value) -> BTreeMap<String, String> {
+    let pairs = settings["Env"].as_array().into_iter().flatten();
+    let pairs = pairs.filter_map(|pair| pair.as_str()?.split_once('='));
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
 /// One of the user's own files, which must hold no key.

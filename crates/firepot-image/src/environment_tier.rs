@@ -8,6 +8,7 @@ use crate::base::ENVIRONMENT_LABEL;
 use crate::draft::{Draft, Layer, text_file};
 
 pub(crate) const CERTIFICATES: &str = "/opt/firepot/env/ssl/cacert.pem";
+pub(crate) const BASE_PYTHON_LAYER: &str = "the base's Python";
 
 /// Tells the tiers below it of the authorities that it trusts.
 pub(crate) fn announce(environment: &PythonEnvironment, draft: &mut Draft) {
@@ -25,7 +26,7 @@ pub(crate) fn add(environment: &PythonEnvironment, draft: &mut Draft, cache: &Ca
         // Not a link, through which a virtual environment's Python would lose its packages.
         let script = format!("#!/bin/sh\nexec '{}' \"$@\"\n", own.replace('\'', r"'\''"));
         let files = [(interpreter.clone(), text_file(script, 0o755))];
-        draft.add_layer("the base's Python", Effort::Compress, files.into());
+        draft.add_layer(BASE_PYTHON_LAYER, Effort::Compress, files.into());
         // Unlike PYTHONPATH, it comes after the standard library and its .pth files are read.
         draft.set("PYTHONUSERBASE", PLACE);
         if !own.starts_with("/usr/") {

@@ -15,8 +15,11 @@
 
 mod application_tier;
 mod archive;
+mod assemble;
+mod authorities;
 mod base;
 mod components;
+mod described;
 mod draft;
 mod elf;
 mod environment_tier;
@@ -31,6 +34,7 @@ mod packing;
 mod paths;
 mod platform_tier;
 mod push;
+mod rebase;
 mod reference;
 mod referrers;
 mod registry;

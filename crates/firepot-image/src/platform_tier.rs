@@ -3,24 +3,18 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use firepot_content::{Effort, list_folder, read_text};
 use firepot_report::refuse;
 use regex::Regex;
 
-use crate::draft::{Draft, Files, refuse_secret, text_file, users_file};
-use crate::runtime_tier::java_home;
+use crate::authorities::trust;
+use crate::draft::{Draft, Files, refuse_secret, users_file};
 use crate::trust_store;
 
 const JARS: &str = "/opt/firepot/platform";
 const HADOOP_CONF: &str = "/opt/firepot/hadoop-conf";
-const BUNDLES: [&str; 5] = [
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/opt/python/ssl/cacert.pem",
-    "/opt/java/ssl/cacert.pem",
-    crate::environment_tier::CERTIFICATES,
-];
+pub(crate) const FILES_LAYER: &str = "platform files";
 
 #[derive(Clone, Debug, Default)]
 pub struct PlatformTier {
@@ -66,7 +60,7 @@ impl PlatformTier {
             add_tree(source, place.trim_end_matches('/'), &mut files)?;
         }
         self.add_certificates(draft, &mut files)?;
-        draft.add_layer("platform files", Effort::Compress, files);
+        draft.add_layer(FILES_LAYER, Effort::Compress, files);
         self.timezone.iter().for_each(|zone| draft.set("TZ", zone));
         self.variables.iter().for_each(|(name, value)| draft.set(name, value));
         Ok(())
@@ -82,34 +76,7 @@ impl PlatformTier {
             }
             added.extend(found);
         }
-        if added.is_empty() {
-            return Ok(());
-        }
-        let bundle = BUNDLES.iter().find_map(|path| draft.facts.read(path)).unwrap_or_default();
-        let trusted =
-            [trust_store::parse_pem(&String::from_utf8_lossy(&bundle)), added.clone()].concat();
-        let pem = text_file(trust_store::write_pem(&trusted), 0o644);
-        let others = BUNDLES.iter().filter(|path| draft.facts.has(path));
-        files.extend(
-            others.chain([&BUNDLES[0]]).map(|path| (draft.facts.resolve(path), pem.clone())),
-        );
-        // Python's own default lies elsewhere in each build, and requests brings another.
-        ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"].iter().for_each(|name| draft.set(name, BUNDLES[0]));
-
-        let home = java_home(draft)
-            .context("cannot find the base image's Java, to make it trust the certificates")?;
-        let places = ["lib", "jre/lib"]
-            .map(|folder| draft.facts.resolve(&format!("{home}/{folder}/security/cacerts")));
-        let place = places.iter().find(|place| draft.facts.has(place)).unwrap_or(&places[0]);
-        let extended = draft
-            .facts
-            .read(place)
-            .and_then(|store| trust_store::extend_java_store(&store, &added));
-        files.insert(
-            place.clone(),
-            text_file(extended.unwrap_or_else(|| trust_store::new_java_store(&trusted)), 0o644),
-        );
-        Ok(())
+        trust(&added, draft, files)
     }
 }
 

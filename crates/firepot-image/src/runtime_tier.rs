@@ -18,6 +18,9 @@ use crate::{Base, Component, spark_layers};
 const SPARK_HOME: &str = "/opt/spark";
 const WORK_FOLDER: &str = "/opt/spark/work-dir";
 pub(crate) const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+pub(crate) const USUAL_LANGUAGE: &str = "C.UTF-8";
+pub(crate) const CONTRACT_LAYER: &str = "entrypoint";
+pub(crate) const CONTRACT_SETTINGS: [&str; 4] = ["User", "WorkingDir", "Entrypoint", "Cmd"];
 
 pub struct RuntimeTier<'a> {
     /// Copied into the image, unless the base has its own.
@@ -53,16 +56,9 @@ impl RuntimeTier<'_> {
         if !has_spark && !draft.facts.has("/bin/bash") {
             refuse!("{base} has no bash, which Spark's scripts need"; "use a base such as {}", crate::DEFAULT_BASE);
         }
-        if draft.variable("PATH").is_none() {
-            draft.set("PATH", USUAL_PATH);
-        }
-        let java = java_home(draft).and_then(|home| {
-            release_version(&String::from_utf8_lossy(
-                &draft.facts.read(&format!("{home}/release"))?,
-            ))
-        });
+        draft.set_if_unset("PATH", USUAL_PATH);
         let mut recipes = Vec::new();
-        match java {
+        match java_version(draft) {
             Some(version) if has_spark && !self.java.contains(&version) => refuse!(
                 "{base} has Java {version}, but the application needs Java {}", self.java.start();
                 "use a base with that Java, or compile for Java {version}"
@@ -144,34 +140,33 @@ impl RuntimeTier<'_> {
 
 /// What Spark's pods expect of an image: its user, work folder, entrypoint and decommissioning.
 fn add_contract(draft: &mut Draft) {
-    let mut users =
-        String::from_utf8_lossy(&draft.facts.read("/etc/passwd").unwrap_or_default()).into_owned();
-    if !users.lines().any(|line| line.split(':').nth(2) == Some("185")) {
-        users += &format!("spark:x:185:0::{WORK_FOLDER}:/bin/bash\n");
-    }
     let files = [
-        // Writable by group 0, so that the entrypoint can name whichever uid the pod was given.
-        ("/etc/passwd", text_file(users, 0o664)),
+        ("/etc/passwd", passwd(draft)),
         (WORK_FOLDER, Member::Folder(0o1777)),
         ("/opt/entrypoint.sh", text_file(include_str!("entrypoint.sh"), 0o755)),
         ("/opt/decom.sh", text_file(include_str!("decom.sh"), 0o755)),
     ];
     draft.add_layer(
-        "entrypoint",
+        CONTRACT_LAYER,
         Effort::Compress,
         files.map(|(path, member)| (path.to_owned(), member)).into(),
     );
-    if draft.variable("LANG").is_none() {
-        draft.set("LANG", "C.UTF-8");
-    }
-    for (key, value) in [
-        ("User", json!("185")),
-        ("WorkingDir", json!(WORK_FOLDER)),
-        ("Entrypoint", json!(["/opt/entrypoint.sh"])),
-        ("Cmd", json!([])),
-    ] {
+    draft.set_if_unset("LANG", USUAL_LANGUAGE);
+    let values = [json!("185"), json!(WORK_FOLDER), json!(["/opt/entrypoint.sh"]), json!([])];
+    for (key, value) in CONTRACT_SETTINGS.into_iter().zip(values) {
         draft.settings[key] = value;
     }
+}
+
+/// The base's users, and Spark's.
+pub(crate) fn passwd(draft: &Draft) -> Member {
+    let mut users =
+        String::from_utf8_lossy(&draft.facts.read("/etc/passwd").unwrap_or_default()).into_owned();
+    if !users.lines().any(|line| line.split(':').nth(2) == Some("185")) {
+        users += &format!("spark:x:185:0::{WORK_FOLDER}:/bin/bash\n");
+    }
+    // Writable by group 0, so that the entrypoint can name whichever uid the pod was given.
+    text_file(users, 0o664)
 }
 
 fn conda_package(
@@ -194,6 +189,11 @@ fn conda_package(
     draft.prepend("PATH", &[format!("{place}/bin")]);
     let (name, place) = (format!("{package} {version}"), draft.facts.resolve(place));
     Ok(Box::new(move |cache| pack_prefix(&name, &prefix, &place, cache)))
+}
+
+pub(crate) fn java_version(draft: &Draft) -> Option<u32> {
+    let release = draft.facts.read(&format!("{}/release", java_home(draft)?))?;
+    release_version(&String::from_utf8_lossy(&release))
 }
 
 pub(crate) fn java_home(draft: &Draft) -> Option<String> {

@@ -1,7 +1,7 @@
 //! `firepot image`, and the image of a run on Kubernetes.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use firepot_environment::{Choices, Requirements};
@@ -47,6 +47,13 @@ pub enum Destination {
     Daemon,
 }
 
+impl Destination {
+    /// From `--output` and `--load`.
+    pub fn of(output: Option<PathBuf>, load: bool) -> Self {
+        output.map_or(if load { Self::Daemon } else { Self::Registry }, Self::Path)
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct BuiltImage {
     /// With its digest.
@@ -60,7 +67,7 @@ pub(crate) struct ImagePlan {
     pub bases: Vec<Base>,
     pub target: Option<Reference>,
     pub registries: Registries,
-    force: bool,
+    pub force: bool,
 }
 
 impl Firepot {
@@ -70,20 +77,32 @@ impl Firepot {
         tier: Tier,
         destination: &Destination,
     ) -> Result<BuiltImage> {
-        let (image, plan, name, mut outcome) = if tier == Tier::Application {
+        let (image, plan, name, outcome) = if tier == Tier::Application {
             let mut prepared = self.prepare(request, Purpose::Image)?;
             let (image, plan) = self.application_image(&mut prepared, false)?;
             (image, plan, prepared.folder, prepared.outcome)
         } else {
             self.shared_image(request, tier)?
         };
+        self.deliver_image(&image, &plan, &name, destination, outcome)
+    }
+
+    /// `name` is what it is called if it has no repository.
+    pub(crate) fn deliver_image(
+        &self,
+        image: &Image,
+        plan: &ImagePlan,
+        name: &Path,
+        destination: &Destination,
+        mut outcome: Outcome,
+    ) -> Result<BuiltImage> {
         let own =
             safe_file_name(&name.file_name().unwrap_or_default().to_string_lossy()).to_lowercase();
         let named = plan.target.clone().or_else(|| format!("localhost/{own}").parse().ok());
         let mut reference = named.map_or_else(|| "localhost/spark-application".parse(), Ok)?;
         reference.tag.get_or_insert(image.default_tag());
         match destination {
-            Destination::Registry => reference = self.push(&image, &plan, &mut outcome)?,
+            Destination::Registry => reference = self.push(image, plan, &mut outcome)?,
             Destination::Path(path) => image.write(path, &reference, &self.cache)?,
             Destination::Daemon => image.load(&reference, &self.cache)?,
         }

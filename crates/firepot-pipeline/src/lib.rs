@@ -33,6 +33,7 @@ mod prepare;
 mod preview;
 mod project;
 mod python;
+mod rebase;
 mod run;
 mod shell;
 mod submit;
@@ -51,6 +52,7 @@ use firepot_spark::Options;
 pub use image::{BuiltImage, Destination, ImageOptions, Tier};
 pub use outcome::{AppSummary, EnvironmentSummary, Outcome, Phase};
 pub use preview::DryRun;
+pub use rebase::RebaseRequest;
 pub use run::RunOptions;
 
 pub struct Firepot {

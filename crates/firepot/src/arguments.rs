@@ -133,6 +133,8 @@ pub enum Command {
         project: Project,
     },
     #[command(flatten)]
+    Rebase(crate::rebase::Command),
+    #[command(flatten)]
     Inventory(crate::inventory::Command),
     #[command(flatten)]
     Housekeeping(crate::housekeeping::Command),

@@ -88,10 +88,7 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
                 Some(SharedTier::Platform) => Tier::Platform,
                 None => Tier::Application,
             };
-            let destination = output.map_or(
-                if load { Destination::Daemon } else { Destination::Registry },
-                Destination::Path,
-            );
+            let destination = Destination::of(output, load);
             let image = firepot.image(&application.into(), tier, &destination)?;
             show_summary("built", &image.outcome);
             show(json, &image, || format!("{}\n", image.reference))
@@ -142,6 +139,7 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
             let path = firepot.init(&project.into())?;
             show(json, &json!({ "path": path }), || format!("{}\n", path.display()))
         }
+        Command::Rebase(command) => command.execute(&firepot, json),
         Command::Inventory(command) => command.execute(&firepot, json),
         Command::Housekeeping(command) => command.execute(&firepot, json),
     }

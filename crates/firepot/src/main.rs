@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod housekeeping;
 mod inventory;
+mod rebase;
 mod spark_options;
 mod tables;
 mod terminal;

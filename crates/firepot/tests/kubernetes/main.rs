@@ -14,6 +14,7 @@ mod inventory;
 mod lean;
 mod packages;
 mod pods;
+mod rebase;
 mod registries;
 #[path = "../fixtures/repository.rs"]
 mod repository;
