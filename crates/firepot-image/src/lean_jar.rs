@@ -59,7 +59,9 @@ pub(crate) fn packed_size(path: &Path, natives: Natives) -> Result<u64> {
     let mut size = 0;
     for (index, name) in names_in(&jar).iter().enumerate() {
         if !natives.is_foreign(&mut jar, index, name)? {
-            size += jar.by_index_raw(index)?.compressed_size();
+            let deflated = jar.by_index_raw(index)?.compressed_size();
+            // Side by side, classes shrink by another quarter.
+            size += if name.ends_with(".class") { deflated * 3 / 4 } else { deflated };
         }
     }
     Ok(size)

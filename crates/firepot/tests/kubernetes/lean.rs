@@ -39,6 +39,17 @@ fn the_suite_passes_on_the_default_image() {
 
 #[test]
 #[ignore = "slow"]
+fn kept_components_need_none_of_the_dropped() {
+    let config = EVERYTHING.replace("'mllib', ", "").replace("'rocksdb', ", "");
+    for spark in sparks() {
+        assert_eq!(passing_parts(&spark, &config), [&CORE[..], &OPTIONAL[1..]].concat());
+        let config = EVERYTHING.replace("'hive', ", "");
+        assert_eq!(passing_parts(&spark, &config), [&CORE[..], &OPTIONAL[..1]].concat());
+    }
+}
+
+#[test]
+#[ignore = "slow"]
 fn a_job_runs_with_everything_dropped() {
     for spark in sparks() {
         let user = User::of_team(&spark);
