@@ -1,30 +1,31 @@
 //! The local cache: private to its user, shared safely by processes, and safe to delete.
 //!
 //! ```text
-//! v1/entries/<name>/           a finished folder; appears by rename
-//! v1/usage/<name>              its lock, holding the time of last use
-//! v1/lasting/<name>/           as an entry, but never swept
-//! v1/memos/<period>/<digest>   a small answer, such as a file's digest
-//! v1/scratch/<time>-<random>/  work in progress
+//! v1/entries/<name>/               a finished folder; appears by rename
+//! v1/usage/<name>                  its lock, holding the time of last use
+//! v1/seals/<name>                  its files as they were made
+//! v1/lasting/<name>/               as an entry, but never swept
+//! v1/memos/<period>/<digest>.crc   a small answer, such as a file's digest
+//! v1/scratch/<time>-<random>...    work in progress
 //! ```
 
 use std::collections::HashMap;
 use std::fs::{self, DirBuilder, File};
 use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, io};
 
 use anyhow::{Context, Result};
-use firepot_report::{WithHint, refuse};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use tempfile::{NamedTempFile, TempDir};
+use firepot_report::{WithHint, note, refuse};
+use rustix::io::{FdFlags, fcntl_setfd};
+use tempfile::TempDir;
 
-use crate::expiry::period;
-use crate::{Digest, list_folder, unix_time};
+use crate::{Depth, draft_name, list_folder, unique_name, unix_time};
 
+pub(crate) const LASTING: &str = "lasting";
 const ELSEWHERE: &str = "set FIREPOT_CACHE_DIR to a folder of your own";
 
 #[derive(Debug)]
@@ -32,6 +33,7 @@ pub struct Cache {
     pub(crate) root: PathBuf,
     /// Shared locks on the entries in use, which keep them from being swept.
     held: Mutex<HashMap<String, File>>,
+    is_handed_on: AtomicBool,
 }
 
 impl Cache {
@@ -55,47 +57,93 @@ impl Cache {
         if metadata.mode() & 0o077 != 0 {
             fs::set_permissions(&root, fs::Permissions::from_mode(0o700))?;
         }
-        Ok(Self { root, held: Mutex::default() })
+        Ok(Self { root, held: Mutex::default(), is_handed_on: false.into() })
     }
 
     /// The folder called `name`, filled by `make` if nobody has yet. It stays for as long as this
     /// process lives. Of several processes that want it at once, one makes it and the rest wait.
     pub fn entry(&self, name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-        if let Some(path) = self.find_entry(name)? {
+        self.checked_entry(name, (Depth::Top, Depth::Top), make)
+    }
+
+    /// As [`Cache::entry`], for a folder whose every file may go into something else. Checking
+    /// them all takes time, so the caller says when that is about to happen.
+    pub fn source_entry(
+        &self,
+        name: &str,
+        check: Depth,
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        self.checked_entry(name, (Depth::Whole, check), make)
+    }
+
+    fn checked_entry(
+        &self,
+        name: &str,
+        (seal, check): (Depth, Depth),
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        if let Some(path) = self.find_intact(name, check)? {
             return Ok(path);
         }
-        self.make_once("entries", name, make)
+        let (_making, path) = (self.lock(&format!("make-{name}"))?, self.entry_path(name));
+        if path.exists() && !(path.is_dir() && self.is_intact(name, check)) {
+            note(format!("{} is damaged, and is made again", path.display()));
+            self.discard(&path)?;
+        }
+        self.make_unless_there(&path, |folder| {
+            make(folder)?;
+            self.seal(name, folder, seal).with_context(|| self.cannot_write())
+        })?;
+        Ok(path)
     }
 
     /// As [`Cache::entry`], for a folder that something outside firepot refers to.
     pub fn lasting(&self, name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-        self.make_once("lasting", name, make)
+        let _making = self.lock(&format!("make-{name}"))?;
+        let path = self.root.join(LASTING).join(name);
+        self.make_unless_there(&path, make).map(|()| path)
     }
 
-    fn make_once(
-        &self,
-        area: &str,
-        name: &str,
-        make: impl FnOnce(&Path) -> Result<()>,
-    ) -> Result<PathBuf> {
-        let _making = self.lock(&format!("make-{name}"))?;
-        let path = self.root.join(area).join(name);
+    fn make_unless_there(&self, path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
         if !path.exists() {
             let scratch = self.scratch()?;
             make(scratch.path())?;
-            create_private(&self.root.join(area))?;
-            fs::rename(scratch.path(), &path).with_context(|| self.cannot_write())?;
+            let parent = path.parent().into_iter().try_for_each(create_private);
+            parent
+                .and_then(|()| fs::rename(&scratch, path))
+                .with_context(|| self.cannot_write())?;
         }
-        Ok(path)
+        Ok(())
     }
 
-    /// As [`Cache::entry`], if it exists already.
+    /// As [`Cache::entry`], if it exists already and is not damaged.
     pub fn find_entry(&self, name: &str) -> Result<Option<PathBuf>> {
+        self.find_intact(name, Depth::Top)
+    }
+
+    fn find_intact(&self, name: &str, check: Depth) -> Result<Option<PathBuf>> {
+        self.hold(name)?;
+        Ok(Some(self.entry_path(name)).filter(|path| path.is_dir() && self.is_intact(name, check)))
+    }
+
+    fn hold(&self, name: &str) -> Result<()> {
         let mut held = self.held.lock().expect("no holder panics");
         if !held.contains_key(name) {
-            held.insert(name.to_owned(), self.use_lock(name, File::lock_shared)?);
+            let lock = self.use_lock(name, File::lock_shared)?;
+            if self.is_handed_on.load(Ordering::Relaxed) {
+                let_children_inherit(&lock);
+            }
+            held.insert(name.to_owned(), lock);
         }
-        Ok(Some(self.entry_path(name)).filter(|path| path.exists()))
+        Ok(())
+    }
+
+    /// From now on, a program that this process starts or becomes keeps its entries in use too.
+    pub fn hand_on(&self) {
+        let held = self.held.lock().expect("no holder panics");
+        self.is_handed_on.store(true, Ordering::Relaxed);
+        held.values().for_each(let_children_inherit);
     }
 
     /// Where the entry is or will be, for installers that write their own location into files.
@@ -105,9 +153,13 @@ impl Cache {
 
     /// What follows `prefix` in the name of each entry that starts with it.
     pub fn entry_suffixes(&self, prefix: &str) -> Vec<String> {
-        let suffix =
-            |path: &PathBuf| Some(path.file_name()?.to_str()?.strip_prefix(prefix)?.to_owned());
-        list_folder(&self.root.join("entries")).iter().filter_map(suffix).collect()
+        let suffix = |name: String| name.strip_prefix(prefix).map(String::from);
+        self.names_in("entries").filter_map(suffix).collect()
+    }
+
+    pub(crate) fn names_in(&self, area: &str) -> impl Iterator<Item = String> + use<> {
+        let paths = list_folder(&self.root.join(area)).into_iter();
+        paths.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()))
     }
 
     /// Waits until no other process holds `name`, and holds it until the file is dropped.
@@ -116,11 +168,8 @@ impl Cache {
     }
 
     fn use_lock(&self, name: &str, lock: fn(&File) -> io::Result<()>) -> Result<File> {
-        let path = self.root.join("usage").join(name);
         let acquire = || loop {
-            create_private(&self.root.join("usage"))?;
-            let file =
-                File::options().read(true).write(true).create(true).truncate(false).open(&path)?;
+            let file = self.open_usage(name)?;
             lock(&file)?;
             // A sweep may have deleted the file while this process waited for it.
             if file.metadata()?.nlink() > 0 {
@@ -131,12 +180,30 @@ impl Cache {
         acquire().with_context(|| self.cannot_write())
     }
 
+    pub(crate) fn usage_path(&self, name: &str) -> PathBuf {
+        self.root.join("usage").join(name)
+    }
+
+    pub(crate) fn open_usage(&self, name: &str) -> io::Result<File> {
+        create_private(&self.root.join("usage"))?;
+        let path = self.usage_path(name);
+        File::options().read(true).write(true).create(true).truncate(false).open(path)
+    }
+
     /// An empty folder on the cache's file system, deleted when dropped.
     pub fn scratch(&self) -> Result<TempDir> {
+        self.scratch_named(&draft_name())
+    }
+
+    /// An empty folder for a daemon that outlives this process. It is swept after 14 days.
+    pub fn daemon_folder(&self) -> Result<PathBuf> {
+        Ok(self.scratch_named(&format!("{}-{}", unix_time(), &unique_name()[..6]))?.keep())
+    }
+
+    fn scratch_named(&self, name: &str) -> Result<TempDir> {
         let parent = self.root.join("scratch");
-        let prefix = format!("{}-", unix_time());
         create_private(&parent)
-            .and_then(|()| tempfile::Builder::new().prefix(&prefix).tempdir_in(&parent))
+            .and_then(|()| tempfile::Builder::new().prefix(name).rand_bytes(0).tempdir_in(&parent))
             .with_context(|| self.cannot_write())
     }
 
@@ -145,54 +212,32 @@ impl Cache {
         tempfile::tempfile_in(&self.root).with_context(|| self.cannot_write())
     }
 
-    /// The value last remembered under `key`. A damaged one counts as forgotten.
-    pub fn recall<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
-        serde_json::from_slice(&self.recall_bytes(key)?).ok()
-    }
-
-    pub fn recall_bytes(&self, key: &Digest) -> Option<Vec<u8>> {
-        let now = period(unix_time());
-        let path = self.memo_path(now, key);
-        fs::read(&path).ok().or_else(|| {
-            // Moving it to the current period is what records its use.
-            create_private(path.parent()?).ok()?;
-            fs::rename(self.memo_path(now - 1, key), &path).ok()?;
-            fs::read(&path).ok()
-        })
-    }
-
-    /// A memo only saves time, so failing to write one is not an error.
-    pub fn remember(&self, key: &Digest, value: &impl Serialize) {
-        match serde_json::to_vec(value) {
-            Ok(json) => self.remember_bytes(key, &json),
-            Err(_) => self.forget(key),
+    /// Moved first, so that an interrupted deletion leaves no half of an entry.
+    pub(crate) fn discard(&self, folder: &Path) -> Result<()> {
+        if folder.exists() {
+            let bin = self.draft_path().with_context(|| self.cannot_write())?;
+            fs::rename(folder, &bin).with_context(|| self.cannot_write())?;
+            // What is left is abandoned scratch.
+            let _ = fs::remove_dir_all(&bin).or_else(|_| fs::remove_file(&bin));
         }
+        Ok(())
     }
 
-    pub fn remember_bytes(&self, key: &Digest, bytes: &[u8]) {
-        let path = self.memo_path(period(unix_time()), key);
-        let write = || -> Result<()> {
-            let folder = path.parent().context("a memo has a folder")?;
-            create_private(folder)?;
-            let mut file = NamedTempFile::new_in(folder)?;
-            file.write_all(bytes)?;
-            file.persist(&path)?;
-            Ok(())
+    /// Replaces the file at `path` in one step.
+    pub(crate) fn write_whole(&self, path: &Path, parts: &[&[u8]]) -> Result<()> {
+        let draft = self.draft_path()?;
+        let write = || {
+            let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+            parts.iter().try_for_each(|part| file.write_all(part))?;
+            path.parent().into_iter().try_for_each(create_private)?;
+            fs::rename(&draft, path)
         };
-        if write().is_err() {
-            self.forget(key);
-        }
+        Ok(write().inspect_err(|_| drop(fs::remove_file(&draft)))?)
     }
 
-    pub fn forget(&self, key: &Digest) {
-        let now = period(unix_time());
-        for period in [now - 1, now] {
-            let _ = fs::remove_file(self.memo_path(period, key));
-        }
-    }
-
-    fn memo_path(&self, period: u64, key: &Digest) -> PathBuf {
-        self.root.join(format!("memos/{period}/{key}"))
+    fn draft_path(&self) -> io::Result<PathBuf> {
+        let parent = self.root.join("scratch");
+        create_private(&parent).map(|()| parent.join(draft_name()))
     }
 
     fn cannot_write(&self) -> String {
@@ -200,6 +245,10 @@ impl Cache {
     }
 }
 
-fn create_private(folder: &Path) -> io::Result<()> {
+fn let_children_inherit(lock: &File) {
+    let _ = fcntl_setfd(lock, FdFlags::empty());
+}
+
+pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }

@@ -37,12 +37,16 @@ impl Digest {
         Ok((Self(hex::encode(hasher.finalize())), size))
     }
 
-    /// From OCI's `sha256:<hex>`.
-    pub fn parse_oci(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let is_hex = |hex: &&str| {
             hex.len() == 64 && hex.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
         };
-        text.strip_prefix("sha256:").filter(is_hex).map(|hex| Self(hex.to_owned()))
+        Some(text).filter(is_hex).map(|hex| Self(hex.to_owned()))
+    }
+
+    /// From OCI's `sha256:<hex>`.
+    pub fn parse_oci(text: &str) -> Option<Self> {
+        Self::parse(text.strip_prefix("sha256:")?)
     }
 
     pub fn oci(&self) -> String {

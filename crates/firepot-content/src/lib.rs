@@ -15,14 +15,18 @@
 
 mod blob;
 mod cache;
+mod chore;
 mod credentials;
 mod digest;
 mod expiry;
 mod file;
 mod gzip;
+mod memo;
 mod output;
 mod parallel;
 mod piece;
+mod process;
+mod seal;
 mod segment;
 mod tarball;
 mod toml_file;
@@ -30,6 +34,7 @@ mod zipfile;
 
 pub use blob::Blob;
 pub use cache::Cache;
+pub use chore::{Chore, Cleaned, Item, Limits, Task};
 pub use credentials::{holds_credentials, is_credentials_file};
 pub use digest::Digest;
 pub use expiry::{RETENTION, SWEEP_INTERVAL, unix_time};
@@ -38,6 +43,8 @@ pub use gzip::{Effort, gzip};
 pub use output::OutputFolder;
 pub use parallel::{both, map_parallel};
 pub use piece::Piece;
+pub use process::{Process, draft_name, is_abandoned, time_in_name};
+pub use seal::Depth;
 pub use segment::{Segment, SegmentedTar};
 pub use tarball::Member;
 pub use toml_file::{inline_metadata, lookup, read_toml};

@@ -80,10 +80,12 @@ impl Cache {
         Ok(folder.join(&piece.blob.name))
     }
 
-    /// Whether a file from an earlier [`Cache::keep`] is still there. If so it now stays.
+    /// Whether a file is still there. If it is from an earlier [`Cache::keep`], it now stays.
     pub fn still_keeps(&self, path: &Path) -> bool {
-        let entry = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-        self.find_entry(&entry).is_ok_and(|found| found.is_some()) && path.is_file()
+        let inside = path.strip_prefix(self.entry_path("")).ok();
+        let entry = inside.and_then(|inside| inside.iter().next()?.to_str());
+        entry.is_none_or(|entry| self.find_entry(entry).is_ok_and(|found| found.is_some()))
+            && path.exists()
     }
 }
 

@@ -60,13 +60,18 @@ impl SegmentedTar {
 }
 
 impl Cache {
+    /// If so it now stays, and [`Cache::segment`] will not ask for its members.
+    pub fn has_segment(&self, key: &Digest) -> bool {
+        self.find_entry(&entry_name(key)).is_ok_and(|found| found.is_some())
+    }
+
     /// `key` must cover all that decides the members.
     pub fn segment(
         &self,
         key: &Digest,
         members: impl FnOnce() -> Result<BTreeMap<String, Member>>,
     ) -> Result<Segment> {
-        let folder = self.entry(&format!("segment-{key}"), |folder| {
+        let folder = self.entry(&entry_name(key), |folder| {
             let (members, mut out) = (members()?, File::create(folder.join("deflated"))?);
             let produce = |out: &mut dyn Write| tarball::write_members(&members, out);
             let checksum = deflate(Effort::Compress, &mut out, produce)?;
@@ -77,4 +82,8 @@ impl Cache {
             checksum: serde_json::from_slice(&fs::read(folder.join("checksum"))?)?,
         })
     }
+}
+
+fn entry_name(key: &Digest) -> String {
+    format!("segment-{key}")
 }

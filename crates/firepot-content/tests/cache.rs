@@ -1,4 +1,4 @@
-//! The local cache is never stale, never half-written, and cleans up after itself.
+//! The local cache is never stale, half-written or damaged.
 
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use firepot_content::{Blob, Cache, Digest, OutputFolder, RETENTION, list_folder, unix_time};
+use firepot_content::{Blob, Cache, Digest, OutputFolder, list_folder};
 
 #[test]
 fn an_edit_that_keeps_size_and_mtime_changes_the_digest() {
@@ -51,21 +51,58 @@ fn a_failure_leaves_no_entry() {
 }
 
 #[test]
-fn a_sweep_deletes_only_what_is_old_and_not_in_use() {
+fn a_damaged_entry_is_made_again_but_a_copied_one_is_not() {
     let folder = tempfile::tempdir().unwrap();
-    let open = || Cache::at(folder.path()).unwrap();
-    let idle = open().entry("idle", |_| Ok(())).unwrap();
-    let user = open();
-    let busy = user.entry("busy", |_| Ok(())).unwrap();
-    let key = Digest::of("memo");
-    user.remember(&key, &7);
+    let made = AtomicUsize::new(0);
+    let file = || {
+        let make = |entry: &std::path::Path| {
+            made.fetch_add(1, Ordering::SeqCst);
+            Ok(fs::write(entry.join("file"), "whole")?)
+        };
+        Cache::at(folder.path()).unwrap().entry("entry", make).unwrap().join("file")
+    };
+    let touch = |path| File::open(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    touch(file());
+    file();
+    assert_eq!(made.load(Ordering::SeqCst), 1);
+    for damage in ["wrong", ""] {
+        let path = file();
+        thread::sleep(Duration::from_millis(20));
+        fs::write(path, damage).unwrap();
+        assert_eq!(fs::read_to_string(file()).unwrap(), "whole");
+    }
+    fs::remove_file(file()).unwrap();
+    assert!(file().exists());
+    assert_eq!(made.into_inner(), 4);
+}
 
-    open().sweep(unix_time() + RETENTION - 60);
-    assert!(idle.exists());
-    assert_eq!(user.recall(&key), Some(7));
-    open().sweep(unix_time() + 2 * RETENTION);
-    assert!(!idle.exists() && busy.exists());
-    assert_eq!(user.recall::<u8>(&key), None);
+#[test]
+fn a_damaged_memo_is_forgotten() {
+    let folder = tempfile::tempdir().unwrap();
+    let (cache, key) = (Cache::at(folder.path()).unwrap(), Digest::of("memo"));
+    cache.remember(&key, &7);
+    let path = &list_folder(&list_folder(&folder.path().join("v1/memos"))[0])[0];
+    let mut bytes = fs::read(path).unwrap();
+    bytes[0] = b'8';
+    fs::write(path, bytes).unwrap();
+    assert_eq!(cache.recall::<u8>(&key), None);
+}
+
+/// As first released: no seals, and memos without checksums.
+#[test]
+fn an_early_cache_opens() {
+    let folder = tempfile::tempdir().unwrap();
+    let (cache, key) = (Cache::at(folder.path()).unwrap(), Digest::of("memo"));
+    let period = firepot_content::unix_time() / firepot_content::RETENTION;
+    for name in [format!("memos/{period}/{key}"), "entries/old/file".into()] {
+        let path = folder.path().join("v1").join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, "7").unwrap();
+    }
+    assert!(cache.find_entry("old").unwrap().is_some());
+    assert_eq!(cache.recall(&key), Some(7));
+    cache.forget(&key);
+    assert_eq!(cache.recall::<u8>(&key), None);
 }
 
 #[test]

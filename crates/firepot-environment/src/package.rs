@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use firepot_content::Digest;
+use firepot_content::{Depth, Digest};
 use firepot_fetch::{CondaPackage, CondaPrefix};
 use firepot_report::step;
 use serde::{Deserialize, Serialize};
@@ -50,7 +50,8 @@ impl Package {
         install: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<Self> {
         let key = Digest::of_key(&(FORMAT, workshop.system, workshop.python, identity));
-        let entry = workshop.cache.entry(&format!("package-{key}"), |entry| {
+        let check = if workshop.cache.has_segment(&key) { Depth::Top } else { Depth::Whole };
+        let entry = workshop.cache.source_entry(&format!("package-{key}"), check, |entry| {
             let folder = entry.join("files");
             fs::create_dir(&folder)?;
             install(&folder)?;

@@ -59,6 +59,14 @@ pub trait FileSystem: Send + Sync {
     /// Empty if the folder does not exist.
     fn list(&self, folder: &str) -> io::Result<Vec<Stat>>;
 
+    /// The bytes in a file, or in all the files under a folder.
+    fn measure(&self, entry: &Stat) -> io::Result<u64> {
+        if !entry.is_folder {
+            return Ok(entry.size);
+        }
+        self.list(&entry.path)?.iter().map(|inner| self.measure(inner)).sum()
+    }
+
     fn glob(&self, pattern: &str) -> io::Result<Vec<Stat>>;
 
     fn open(&self, path: &str) -> io::Result<Box<dyn ReadSeek>>;
@@ -68,6 +76,25 @@ pub trait FileSystem: Send + Sync {
 
     /// Creates a new file and its parents.
     fn write(&self, path: &str, blob: &Blob, progress: &dyn Transfer) -> io::Result<()>;
+
+    /// As [`FileSystem::write`]. If that can leave parts which no listing shows, a note of them
+    /// lies at `draft` meanwhile.
+    fn write_with_draft(
+        &self,
+        path: &str,
+        blob: &Blob,
+        _draft: &str,
+        progress: &dyn Transfer,
+    ) -> io::Result<()> {
+        self.write(path, blob, progress)
+    }
+
+    /// Deletes an unfinished file, or such a note together with its parts.
+    fn discard_draft(&self, draft: &str) -> io::Result<()> {
+        self.delete(draft)
+    }
+
+    fn set_mode(&self, path: &str, mode: u32) -> io::Result<()>;
 
     fn set_modified(&self, path: &str, milliseconds: u64) -> io::Result<()>;
 

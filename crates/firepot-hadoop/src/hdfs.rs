@@ -144,6 +144,11 @@ impl FileSystem for Hdfs {
         })
     }
 
+    fn set_mode(&self, path: &str, mode: u32) -> io::Result<()> {
+        let (service, Route { target, .. }) = self.route(path)?;
+        service.call(|client| client.set_permission(&target.path, mode))
+    }
+
     fn set_modified(&self, path: &str, milliseconds: u64) -> io::Result<()> {
         let (service, Route { target, .. }) = self.route(path)?;
         service.call(|client| client.set_times(&target.path, milliseconds, milliseconds))

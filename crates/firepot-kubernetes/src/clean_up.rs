@@ -1,10 +1,10 @@
-//! Removing what must not outlive a run, and telling the store which runs have ended.
+//! Removing what must not outlive a run.
 
 use anyhow::Result;
+use firepot_content::Item;
 use firepot_hadoop::HadoopConf;
 use firepot_report::{causes, warn};
 use firepot_spark::{Settings, properties};
-use firepot_store::Holder;
 use serde_json::Value;
 
 use crate::Kubernetes;
@@ -13,12 +13,9 @@ use crate::configuration::{CONF_VOLUME, PROPERTIES_FILE};
 use crate::credentials::SECRET_SUFFIX;
 use crate::delivery::UPLOAD_ANNOTATION;
 use crate::manager::TAG_LABEL;
-use crate::names::is_name;
 use crate::pod_status::status;
 use crate::secrets::FILES_VOLUME;
 use crate::upload::RunFolder;
-
-const HOLDER_KIND: &str = "kubernetes-pod";
 
 fn namespace_of(pod: &Value) -> &str {
     text(&pod["metadata"]["namespace"])
@@ -97,10 +94,10 @@ impl Kubernetes<'_> {
     }
 
     /// Deletes the uploads of runs that ended, or were deleted, with no firepot watching.
-    pub(crate) fn sweep_uploads(&self, own: &RunFolder) -> Result<()> {
-        let neighbours = own.neighbours()?;
+    pub(crate) fn sweep_uploads(&self, own: &RunFolder, dry_run: bool) -> Result<Vec<Item>> {
+        let (neighbours, mut swept) = (own.neighbours()?, Vec::new());
         if neighbours.is_empty() {
-            return Ok(());
+            return Ok(swept);
         }
         let drivers = self.drivers(&self.namespace, TAG_LABEL)?;
         for neighbour in neighbours {
@@ -113,35 +110,16 @@ impl Kubernetes<'_> {
                 }
             };
             if is_over {
-                neighbour.folder.delete()?;
+                swept.push(neighbour.item()?);
+                if !dry_run {
+                    neighbour.folder.delete()?;
+                }
             }
         }
-        Ok(())
+        Ok(swept)
     }
 
-    /// The pod that will carry `tag`.
-    pub(crate) fn holder(&self, tag: &str) -> Holder {
-        Holder {
-            kind: HOLDER_KIND.to_owned(),
-            cluster: self.api.cluster.clone(),
-            id: format!("{}:{tag}", self.namespace),
-        }
-    }
-
-    /// When the holder's run ended; `None` if it has not, or if this cluster cannot tell.
-    pub(crate) fn end_of(&self, holder: &Holder) -> Option<u64> {
-        let (namespace, tag) = holder.id.split_once(':')?;
-        let is_ours = holder.kind == HOLDER_KIND && holder.cluster == self.api.cluster;
-        if !is_ours || !is_name(namespace) || !is_name(tag) {
-            return None;
-        }
-        self.drivers_tagged(namespace, tag).ok()?.iter().map(status).try_fold(0, |latest, run| {
-            let ended = run.ended_at.unwrap_or_default() as u64 / 1000;
-            run.state.has_ended().then_some(ended.max(latest))
-        })
-    }
-
-    fn drivers_tagged(&self, namespace: &str, tag: &str) -> Result<Vec<Value>> {
+    pub(crate) fn drivers_tagged(&self, namespace: &str, tag: &str) -> Result<Vec<Value>> {
         self.drivers(namespace, &format!("{TAG_LABEL}={tag}"))
     }
 

@@ -141,6 +141,15 @@ impl Kubernetes<'_> {
         )
     }
 
+    pub(crate) fn run_folder(
+        &self,
+        upload_path: &Url,
+        tag: &str,
+        conf: &HadoopConf,
+    ) -> Result<RunFolder> {
+        RunFolder::new(upload_path, &format!("{} {}", self.api.cluster, self.namespace), tag, conf)
+    }
+
     /// Chooses the run's folder under the upload path, and records it on the driver's pod.
     fn claim_folder(
         &self,
@@ -153,8 +162,7 @@ impl Kubernetes<'_> {
         let has_folder = app.files.iter().chain(&app.archives).any(Resource::is_folder_here)
             || app.code().any(|code| code.is_folder_here());
         anyhow::ensure!(!has_folder, "a whole folder must be uploaded");
-        let namespace = format!("{} {}", self.api.cluster, self.namespace);
-        let folder = RunFolder::new(upload_path, &namespace, tag, conf)?;
+        let folder = self.run_folder(upload_path, tag, conf)?;
         let_driver_read(&folder.url, submission, conf)?;
         let key = format!("{K}.driver.annotation.{UPLOAD_ANNOTATION}");
         submission.settings.derive(&key, folder.url.to_string());

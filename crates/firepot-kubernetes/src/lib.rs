@@ -29,6 +29,7 @@ mod pod_status;
 mod runs;
 mod secrets;
 mod spec;
+mod store;
 mod upload;
 mod volumes;
 

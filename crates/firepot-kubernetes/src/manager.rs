@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use firepot_content::{Cache, map_parallel, unique_name};
+use firepot_content::{Cache, Chore, Cleaned, map_parallel, unique_name};
 use firepot_hadoop::HadoopConf;
 use firepot_report::{causes, interrupt, note, refuse, warn};
 use firepot_spark::{
@@ -152,9 +152,14 @@ impl ClusterManager for Kubernetes<'_> {
     }
 
     fn tidy(&self) {
-        self.store.get().iter().for_each(|store| store.tidy(&|holder| self.end_of(holder)));
-        if let Some(Err(error)) = self.folder.get().map(|folder| self.sweep_uploads(folder)) {
+        self.store.get().iter().for_each(|store| store.tidy(self));
+        if let Some(Err(error)) = self.folder.get().map(|folder| self.sweep_uploads(folder, false))
+        {
             warn(format!("the upload path was not swept: {}", causes(&error).join(": ")));
         }
+    }
+
+    fn clean(&self, chore: &Chore) -> Result<Option<Cleaned>> {
+        self.clean_store_and_uploads(chore)
     }
 }

@@ -8,8 +8,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use firepot_content::{Blob, Digest, SWEEP_INTERVAL, map_parallel, unix_time};
-use firepot_hadoop::{FileSystem, HadoopConf, explain_failure, open_file_system};
+use firepot_content::{Blob, Digest, Item, SWEEP_INTERVAL, map_parallel, unix_time};
+use firepot_hadoop::{FileSystem, HadoopConf, Stat, explain_failure, open_file_system};
 use firepot_report::{Transfer, transfer};
 use firepot_spark::{App, Location, Resource, Settings, Shipment, Url};
 
@@ -29,6 +29,7 @@ pub(crate) struct Neighbour {
     pub folder: RunFolder,
     pub tag: String,
     began: u64,
+    entry: Stat,
 }
 
 impl RunFolder {
@@ -114,13 +115,20 @@ impl RunFolder {
         let neighbours = entries.iter().filter_map(|entry| {
             let (began, tag) = read_name(entry.name())?;
             let folder = Self { files: self.files.clone(), url: place.join(entry.name()) };
-            Some(Neighbour { folder, tag: tag.to_owned(), began })
+            Some(Neighbour { folder, tag: tag.to_owned(), began, entry: entry.clone() })
         });
         Ok(neighbours.collect())
     }
 }
 
 impl Neighbour {
+    pub fn item(&self) -> Result<Item> {
+        let RunFolder { files, url } = &self.folder;
+        let size =
+            files.measure(&self.entry).map_err(|error| explain_failure(error, "list", url))?;
+        Ok(Item::new("staging", url.to_string(), size, Some(self.began)))
+    }
+
     /// Whether its submission is over, so that no pod can yet appear for it.
     pub fn is_past_submission(&self) -> bool {
         let RunFolder { files, url } = &self.folder;

@@ -4,22 +4,27 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 use anyhow::Result;
-use firepot_content::Cache;
+use firepot_content::{Cache, Chore, Cleaned};
 use firepot_report::{causes, warn};
-use firepot_spark::{ClusterManager, Preview, Runs, Shipment, Start, Started, Submission};
-use firepot_store::{Holder, STORE_KEY, Store};
+use firepot_spark::{
+    ClusterManager, Environment, Preview, Runs, Settings, Shipment, Start, Started, Submission,
+};
+use firepot_store::{Fate, Holder, STORE_KEY, Store};
 
 use crate::named_store::NamedStore;
 
 pub struct Direct<'a> {
+    settings: Settings,
+    environment: Environment,
     cache: &'a Cache,
     /// Once a run has used it.
     store: OnceLock<Store>,
 }
 
 impl<'a> Direct<'a> {
-    pub fn new(cache: &'a Cache) -> Self {
-        Self { cache, store: OnceLock::new() }
+    pub fn new(settings: &Settings, environment: &Environment, cache: &'a Cache) -> Self {
+        let (settings, environment) = (settings.clone(), environment.clone());
+        Self { settings, environment, cache, store: OnceLock::new() }
     }
 
     /// An environment is large, and the driver would send it to each executor of each run.
@@ -63,6 +68,16 @@ impl ClusterManager for Direct<'_> {
     }
 
     fn tidy(&self) {
-        self.store.get().iter().for_each(|store| store.tidy(&|_| None));
+        self.store.get().iter().for_each(|store| store.tidy(&no_cluster));
     }
+
+    fn clean(&self, chore: &Chore) -> Result<Option<Cleaned>> {
+        let open = |_| NamedStore::open(&self.settings, &self.environment);
+        let named = self.settings.get(STORE_KEY).map(open).transpose()?;
+        named.map(|named| named.store.clean(chore, &no_cluster)).transpose()
+    }
+}
+
+fn no_cluster(_: &Holder) -> Fate {
+    Fate::Unknown
 }

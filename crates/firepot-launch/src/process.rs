@@ -111,6 +111,8 @@ impl ClientJvm {
 
 /// Gives all code a file of its own name, since the JVM can read nothing else.
 pub(crate) fn settle_files(submission: &mut Submission, cache: &Cache) -> Result<()> {
+    // The JVM may outlive this process, or take its place.
+    cache.hand_on();
     submission.app.list_libraries()?;
     for jar in submission.app.jars.iter_mut().filter(|_| submission.master == Master::Yarn) {
         // Containers parse each `local:` path, and without a UTF-8 locale die of one like this.

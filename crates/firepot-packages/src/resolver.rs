@@ -110,7 +110,8 @@ impl<'a> Resolver<'a> {
         let memo: Memo = self.cache.recall(key)?;
         let is_intact =
             |(path, then): &(PathBuf, _)| seen(path).is_some_and(|now| Some(now) == *then);
-        memo.watched.iter().all(is_intact).then_some(memo.packages)
+        let are_kept = memo.packages.iter().all(|package| self.cache.still_keeps(&package.path));
+        (are_kept && memo.watched.iter().all(is_intact)).then_some(memo.packages)
     }
 
     /// Covers the Spark, the wish, the settings, and the files and variables that Ivy reads. Logins

@@ -19,7 +19,7 @@ impl Firepot {
     ) -> Result<Box<dyn ClusterManager + '_>> {
         Ok(match self.cluster(settings, environment, false)? {
             Some(cluster) => cluster,
-            None => Box::new(Direct::new(&self.cache)),
+            None => Box::new(Direct::new(settings, environment, &self.cache)),
         })
     }
 
@@ -41,6 +41,16 @@ impl Firepot {
         }))
     }
 
+    /// What a command that has no project reads its settings from.
+    pub(crate) fn surroundings(request: &Request) -> Result<(Config, Environment)> {
+        let config = Config::load(&[&std::env::current_dir()?], request.target.as_deref())?;
+        let mut environment = config.environment.clone();
+        if let Some(runtime) = environment.path("SPARK_HOME").and_then(|home| probe(&home).ok()) {
+            environment.enter_spark(&runtime.home, &runtime.scala)?;
+        }
+        Ok((config, environment))
+    }
+
     /// Calls `work` with the runs of the request's target, and failing that of the cluster that
     /// `id` looks to be from: the kubeconfig's, Spark's default standalone master, or YARN.
     pub fn with_runs<T>(
@@ -49,11 +59,7 @@ impl Firepot {
         id: Option<&str>,
         work: impl FnOnce(&dyn Runs) -> Result<T>,
     ) -> Result<T> {
-        let config = Config::load(&[&std::env::current_dir()?], request.target.as_deref())?;
-        let mut environment = config.environment.clone();
-        if let Some(runtime) = environment.path("SPARK_HOME").and_then(|home| probe(&home).ok()) {
-            environment.enter_spark(&runtime.home, &runtime.scala)?;
-        }
+        let (config, environment) = Self::surroundings(request)?;
         let mut settings = Settings::layered(&environment, &config.settings, &request.options)?;
         if id.is_some_and(|id| id.starts_with("driver-") && !id.contains(':'))
             && !matches!(Master::of(&settings)?, Master::Kubernetes)

@@ -57,4 +57,4 @@ pub use submission::Submission;
 pub use submit_line::SubmitLine;
 pub use text::decode_text;
 pub use url::Url;
-pub use values::split_words;
+pub use values::{parse_bytes, parse_milliseconds, split_words};

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use firepot_content::{Chore, Cleaned};
 use serde::Serialize;
 
 use crate::{RunStatus, Runs, Submission};
@@ -21,6 +22,9 @@ pub trait ClusterManager {
 
     /// Housekeeping that no job should wait for. It never fails a run.
     fn tidy(&self);
+
+    /// Housekeeping on demand. `None` if the settings lead to no store.
+    fn clean(&self, chore: &Chore) -> Result<Option<Cleaned>>;
 }
 
 /// A manager that reports on a run in spark-submit's own words, which schedulers parse.

@@ -53,6 +53,11 @@ impl Url {
         self.with_path(format!("{}/{relative}", self.path.trim_end_matches('/')))
     }
 
+    /// The paths of the folders above, outermost first.
+    pub fn ancestors(&self) -> impl Iterator<Item = &str> {
+        self.path.match_indices('/').map(|(end, _)| &self.path[..end.max(1)])
+    }
+
     pub fn file_name(&self) -> &str {
         self.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
     }

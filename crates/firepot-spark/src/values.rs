@@ -44,34 +44,12 @@ impl Settings {
 
     pub fn size_in_mebibytes(&self, key: &str, bare_unit: i64) -> Result<Option<i64>> {
         self.parsed(key, "a whole number and a unit, such as 512m or 4g", |text| {
-            let (number, unit) = split_unit(text)?;
-            let scale = match unit.as_str() {
-                "" => bare_unit,
-                "b" => 1,
-                unit => {
-                    let letter = unit.strip_suffix('b').unwrap_or(unit);
-                    1 << (10
-                        * ["k", "m", "g", "t", "p"].iter().position(|known| *known == letter)?
-                        + 10)
-                }
-            };
-            Some(number.checked_mul(scale)? >> 20)
+            Some(parse_bytes(text, bare_unit)? >> 20)
         })
     }
 
     pub fn milliseconds(&self, key: &str) -> Result<Option<i64>> {
-        self.parsed(key, "a whole number and a unit, such as 30s or 1h", |text| {
-            let (number, unit) = split_unit(text)?;
-            number.checked_mul(match unit.as_str() {
-                "us" => return Some(number / 1000),
-                "" | "ms" => 1,
-                "s" => 1000,
-                "m" | "min" => 60_000,
-                "h" => 3_600_000,
-                "d" => 86_400_000,
-                _ => return None,
-            })
-        })
+        self.parsed(key, "a whole number and a unit, such as 30s or 1h", parse_milliseconds)
     }
 
     /// The heap of the driver or an executor, and its container with the overhead, in mebibytes.
@@ -113,6 +91,31 @@ impl Settings {
         }
         Ok(options)
     }
+}
+
+pub fn parse_bytes(text: &str, bare_unit: i64) -> Option<i64> {
+    let (number, unit) = split_unit(text)?;
+    number.checked_mul(match unit.as_str() {
+        "" => bare_unit,
+        "b" => 1,
+        unit => {
+            let letter = unit.strip_suffix('b').unwrap_or(unit);
+            1 << (10 * ["k", "m", "g", "t", "p"].iter().position(|known| *known == letter)? + 10)
+        }
+    })
+}
+
+pub fn parse_milliseconds(text: &str) -> Option<i64> {
+    let (number, unit) = split_unit(text)?;
+    number.checked_mul(match unit.as_str() {
+        "us" => return Some(number / 1000),
+        "" | "ms" => 1,
+        "s" => 1000,
+        "m" | "min" => 60_000,
+        "h" => 3_600_000,
+        "d" => 86_400_000,
+        _ => return None,
+    })
 }
 
 fn split_unit(text: &str) -> Option<(i64, String)> {

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use firepot_content::{Cache, map_parallel};
+use firepot_report::WithHint;
 use firepot_spark::{Location, Resource, Shipment};
 
-use crate::{Holder, Store};
+use crate::{Holder, Store, Untrusted};
 
 impl Store {
     /// Stores those resources that are files on this machine, and points them at their stored copies.
@@ -18,7 +19,12 @@ impl Store {
             let blob = if resource.is_folder_here() { None } else { resource.blob()? };
             blob.map(|blob| cache.piece(blob)).transpose()
         })?;
-        let survey = self.trusted_survey(pieces.iter().flatten().cloned().collect())?;
+        let wanted = pieces.iter().flatten().cloned().collect();
+        let survey = match holder.is_published() {
+            // The shared store's owner could not know that these are needed for good.
+            true => self.trusted_survey(wanted)?,
+            false => self.survey(wanted)?.with_hint(Untrusted::FIX)?,
+        };
         let shipment = self.provide(&survey, holder)?;
         for (resource, piece) in resources.into_iter().zip(pieces) {
             if let Some(piece) = piece {

@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind, Read};
 
-use firepot_content::{Blob, Digest, unique_name, unix_time};
-use rustix::io::Errno;
-use rustix::process::{Pid, test_kill_process};
+use firepot_content::{Blob, Digest, Process, map_parallel, time_in_name, unique_name, unix_time};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{LEASES, Store};
@@ -20,28 +18,25 @@ pub struct Holder {
 }
 
 impl Holder {
-    const PUBLISHED: &str = "published";
-    const CLIENT: &str = "client";
+    pub(crate) const PUBLISHED: &str = "published";
+    /// Nobody. The pieces count as last used when the lease was written.
+    pub(crate) const RELEASED: &str = "released";
+    pub(crate) const CLIENT: &str = "client";
 
     /// What `firepot ship` stored for a scheduler, which never expires.
     pub fn published(name: &str) -> Self {
         Self { kind: Self::PUBLISHED.to_owned(), cluster: String::new(), id: name.to_owned() }
     }
 
-    /// A driver that this process waits for, on a master that keeps no record of runs.
-    pub fn this_process() -> Self {
-        Self {
-            kind: Self::CLIENT.to_owned(),
-            cluster: host_name(),
-            id: std::process::id().to_string(),
-        }
+    /// What takes the place of a holder with this id once it is released.
+    pub fn released(name: &str) -> Self {
+        Self { kind: Self::RELEASED.to_owned(), ..Self::published(name) }
     }
 
-    pub(crate) fn is_ended_process(&self) -> bool {
-        let process = self.id.parse().ok().and_then(Pid::from_raw);
-        self.kind == Self::CLIENT
-            && self.cluster == host_name()
-            && process.is_some_and(|process| test_kill_process(process) == Err(Errno::SRCH))
+    /// A driver that this process waits for, on a master that keeps no record of runs.
+    pub fn this_process() -> Self {
+        let Process { host, id } = Process::this();
+        Self { kind: Self::CLIENT.to_owned(), cluster: host, id: id.to_string() }
     }
 
     pub(crate) fn is_published(&self) -> bool {
@@ -49,36 +44,65 @@ impl Holder {
     }
 }
 
-fn host_name() -> String {
-    whoami::hostname().unwrap_or_default()
-}
-
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Lease {
     pub holder: Holder,
     pub pieces: BTreeSet<Digest>,
+    /// The process that wrote it, and may not have reached the cluster yet. Early leases have none.
+    pub submitter: Option<Process>,
+}
+
+/// A lease as it lies in the store.
+pub(crate) struct Filed {
+    pub name: String,
+    pub lease: Lease,
+}
+
+impl Filed {
+    /// Without a time in its name, it is never old.
+    pub fn written(&self) -> u64 {
+        time_in_name(&self.name).unwrap_or(u64::MAX)
+    }
 }
 
 impl Store {
     /// Its name is `<seconds>-<set>-<random>`, where equal `set`s mean equal pieces.
-    pub(crate) fn write_lease(&self, lease: &Lease) -> io::Result<()> {
-        let set = Digest::of_key(&lease.pieces);
+    pub(crate) fn write_lease(&self, holder: &Holder, pieces: &BTreeSet<Digest>) -> io::Result<()> {
+        let set = Digest::of_key(pieces);
         let path = self.path(LEASES, &format!("{}-{set}-{}", unix_time(), unique_name()));
-        let blob = Blob::from_bytes("lease", serde_json::to_vec(lease)?);
+        let submitter = Some(Process::this());
+        let lease = Lease { holder: holder.clone(), pieces: pieces.clone(), submitter };
+        let blob = Blob::from_bytes("lease", serde_json::to_vec(&lease)?);
         self.files.write(&path, &blob, &()).inspect_err(|_| {
             let _ = self.files.delete(&path);
         })
     }
 
-    /// `None` if it is gone or unfinished. Its writer relies on nothing until it is finished.
-    pub(crate) fn read_lease(&self, name: &str) -> io::Result<Option<Lease>> {
-        let mut json = Vec::new();
-        match self
-            .files
-            .open(&self.path(LEASES, name))
-            .and_then(|mut file| file.read_to_end(&mut json))
-        {
+    /// Newest first, in the same order for every reader.
+    pub(crate) fn lease_names(&self) -> io::Result<Vec<String>> {
+        let mut names = self.names_in(LEASES)?;
+        names.retain(|name| !name.starts_with('.'));
+        names.sort_by(|left, right| (time_in_name(right), right).cmp(&(time_in_name(left), left)));
+        Ok(names)
+    }
+
+    /// Leaves out those that are gone or unfinished. A writer relies on nothing until it is done.
+    pub(crate) fn read_leases(&self, names: &[String]) -> io::Result<Vec<Filed>> {
+        let read = |name: &String| {
+            let lease = self.read_lease(name).map_err(|error| {
+                io::Error::new(error.kind(), format!("cannot read {LEASES}/{name}: {error}"))
+            })?;
+            io::Result::Ok(lease.map(|lease| Filed { name: name.clone(), lease }))
+        };
+        Ok(map_parallel(names, read)?.into_iter().flatten().collect())
+    }
+
+    fn read_lease(&self, name: &str) -> io::Result<Option<Lease>> {
+        let (path, mut json) = (self.path(LEASES, name), Vec::new());
+        match self.files.open(&path).and_then(|mut file| file.read_to_end(&mut json)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            // HDFS has other errors for a file that is deleted while it is read.
+            Err(_) if self.files.stat(&path)?.is_none() => return Ok(None),
             other => other?,
         };
         match serde_json::from_slice(&json) {

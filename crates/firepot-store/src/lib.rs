@@ -17,14 +17,23 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod borrow;
+mod bucket;
+mod census;
+mod clean;
 mod deliver;
+mod folders;
 mod lease;
-mod notice;
+mod protocol;
 mod provide;
+mod shared;
 mod store;
 mod survey;
 mod sweep;
+mod witness;
 
 pub use lease::Holder;
+pub use shared::{SHARED_STORE_KEY, SharedStore};
 pub use store::{STORE_KEY, STORED_TIME, Store};
 pub use survey::{Survey, Untrusted};
+pub use witness::{Fate, Witness};

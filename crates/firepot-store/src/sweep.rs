@@ -1,45 +1,44 @@
 //! Deleting pieces that nothing needs, safely against submissions that start meanwhile.
 //!
-//! A sweep makes a folder, reads the leases, and removes pieces only by renaming them into that
-//! folder. A submission writes its lease, deletes every such folder, and only then looks for its
-//! pieces. So either the sweep sees the lease, or its renames fail from before that look. Nobody
-//! waits, and a sweeper that stalls or dies blocks nothing.
+//! The slow reading comes first, so that submissions seldom have a sweep to get past. A lease that
+//! is over never comes back to life, so the last look reads only the leases that are new.
 
 use std::collections::{BTreeSet, HashSet};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
-use firepot_content::{Blob, Digest, RETENTION, SWEEP_INTERVAL, unique_name, unix_time};
+use firepot_content::{
+    Digest, Item, Limits, SWEEP_INTERVAL, is_abandoned, map_parallel, time_in_name, unique_name,
+    unix_time,
+};
 use firepot_report::{causes, warn};
 
-use crate::lease::{Holder, set_in_name};
-use crate::store::{LEASES, PIECES, SWEEPS, Store, UPLOADS, time_in_name};
+use crate::census::{Census, NEEDED};
+use crate::store::{LEASES, OFFERS, PIECES, SWEEPS, Store, UPLOADS};
+use crate::witness::Witness;
 
 const LAST_SWEEP_SUFFIX: &str = "-last";
 
-/// When a holder stopped needing its pieces, in seconds since 1970. `None` if it still does, or
-/// if that is unknown.
-type EndOf<'a> = &'a dyn Fn(&Holder) -> Option<u64>;
-
-/// The digests that leases name, and the sets that they were read from.
-#[derive(Default)]
-struct Needed {
-    digests: BTreeSet<String>,
-    sets: HashSet<String>,
-    published_sets: HashSet<String>,
-    /// Expired leases that were judged already, and stay.
-    kept: HashSet<String>,
+#[derive(Clone, Copy)]
+pub(crate) struct Sweep<'a> {
+    pub limits: Limits,
+    /// What was used after this time stays, whatever the limits.
+    pub horizon: u64,
+    pub witness: &'a dyn Witness,
+    /// Someone asked for it, and wants names and sizes.
+    pub is_on_demand: bool,
+    pub dry_run: bool,
 }
 
 impl Store {
-    pub(crate) fn cancel_sweeps(&self, needed: &BTreeSet<Digest>) -> io::Result<()> {
+    pub(crate) fn get_past_sweeps(&self, needed: &BTreeSet<Digest>) -> io::Result<()> {
         let mut last_sweep = 0;
         for entry in self.files.list(&self.folder(SWEEPS))? {
-            match entry.name().strip_suffix(LAST_SWEEP_SUFFIX) {
-                Some(time) => last_sweep = last_sweep.max(time_in_name(time).unwrap_or_default()),
-                None if self.files.is_object_store() => self.wait_out(&entry, needed)?,
-                None => self.files.delete(&entry.path)?,
+            if entry.name().ends_with(LAST_SWEEP_SUFFIX) {
+                last_sweep = last_sweep.max(time_in_name(entry.name()).unwrap_or_default());
+            } else {
+                self.protocol.get_past(self, &entry, needed)?;
             }
         }
         self.sweep_is_due
@@ -47,117 +46,118 @@ impl Store {
         Ok(())
     }
 
-    /// Sweeps if [`Store::provide`] saw that nobody has for a day.
-    pub fn sweep_if_due(&self, end_of: EndOf) -> Result<usize> {
-        if !self.sweep_is_due.swap(false, Ordering::Relaxed) {
-            return Ok(0);
-        }
-        self.sweep(unix_time().saturating_sub(RETENTION), end_of)
-    }
-
-    /// As [`Store::sweep_if_due`], after a run that its failure must not spoil.
-    pub fn tidy(&self, end_of: EndOf) {
-        if let Err(error) = self.sweep_if_due(end_of) {
+    /// Sweeps if [`Store::provide`] saw that nobody has for a day. A failure must not spoil the run.
+    pub fn tidy(&self, witness: &dyn Witness) {
+        let limits = Limits::default();
+        let sweep = Sweep { limits, horizon: NEEDED, witness, is_on_demand: false, dry_run: false };
+        if self.sweep_is_due.swap(false, Ordering::Relaxed)
+            && let Err(error) = self.sweep(sweep)
+        {
             warn(format!("the store was not swept: {}", causes(&error).join(": ")));
         }
     }
 
-    /// Deletes the pieces that nothing has used since `cutoff`, and returns how many.
-    pub fn sweep(&self, cutoff: u64, end_of: EndOf) -> Result<usize> {
-        let sweep = || {
-            self.mark_swept()?;
-            self.delete_abandoned_uploads()?;
-            // The slow reading comes first, so that submissions seldom have a sweep to cancel.
-            let mut needed = Needed::default();
-            self.read_leases(cutoff, end_of, &mut needed)?;
-            let bin = self.path(SWEEPS, &format!("{}-{}", unix_time(), unique_name()));
-            if self.files.is_object_store() {
-                return self.delete_with_notice(&bin, self.unneeded(&needed)?, |mut digests| {
-                    self.read_leases(cutoff, end_of, &mut needed)?;
-                    digests.retain(|digest| !needed.digests.contains(digest));
-                    Ok(digests)
-                });
-            }
-            self.files.create_folder(&bin)?;
-            let moved = self
-                .read_leases(cutoff, end_of, &mut needed)
-                .and_then(|()| self.move_unneeded(&needed, &bin));
-            self.files.delete(&bin)?;
-            moved
-        };
-        sweep().map_err(|error| self.failure(error))
+    /// Returns what went, and how many bytes of pieces stay.
+    pub(crate) fn sweep(&self, mut sweep: Sweep) -> Result<(Vec<Item>, u64)> {
+        sweep.limits.cutoff = sweep.limits.cutoff.min(sweep.horizon);
+        let Sweep { limits, witness, is_on_demand, dry_run, .. } = sweep;
+        let failure = |error| self.failure(error);
+        if !dry_run {
+            self.mark_swept().map_err(failure)?;
+        }
+        let is_thorough = is_on_demand || witness.forgets_soon();
+        let census = self.census(&limits, is_thorough, witness).map_err(failure)?;
+        // Before the leases go, as they are the proof of whose these are.
+        let mut gone = witness.clear_leftovers(&Vec::from_iter(&census.over), dry_run)?;
+        gone.extend(self.delete_abandoned(dry_run).map_err(failure)?);
+        let (pieces, bytes_kept) = self.delete_unneeded(&census, sweep).map_err(failure)?;
+        gone.extend(pieces);
+        if !dry_run {
+            let delete = |name: &String| self.files.delete(&self.path(LEASES, name));
+            map_parallel(&census.spent, delete).map_err(failure)?;
+        }
+        Ok((gone, bytes_kept))
     }
 
     fn mark_swept(&self) -> io::Result<()> {
-        let earlier = self.files.list(&self.folder(SWEEPS))?;
-        for mark in earlier.iter().filter(|entry| entry.name().ends_with(LAST_SWEEP_SUFFIX)) {
-            self.files.delete(&mark.path)?;
+        for name in self.names_in(SWEEPS)?.iter().filter(|name| name.ends_with(LAST_SWEEP_SUFFIX)) {
+            self.files.delete(&self.path(SWEEPS, name))?;
         }
-        let mark = self.path(SWEEPS, &format!("{}{LAST_SWEEP_SUFFIX}", unix_time()));
-        if !self.files.is_object_store() {
-            return self.files.create_folder(&mark);
-        }
-        self.write_unless_there(&mark, &Blob::from_bytes("mark", ""), &())
+        self.protocol.mark(self, &self.path(SWEEPS, &format!("{}{LAST_SWEEP_SUFFIX}", unix_time())))
     }
 
-    fn delete_abandoned_uploads(&self) -> io::Result<()> {
-        for draft in self.files.list(&self.folder(UPLOADS))? {
-            if time_in_name(draft.name())
-                .is_some_and(|started| started + SWEEP_INTERVAL < unix_time())
-            {
-                self.files.delete(&draft.path)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Adds what the leases need, deleting those that have expired.
-    fn read_leases(&self, cutoff: u64, end_of: EndOf, needed: &mut Needed) -> io::Result<()> {
-        for entry in self.files.list(&self.folder(LEASES))? {
-            let (name, set) = (entry.name(), set_in_name(entry.name()).to_owned());
-            let written = time_in_name(name).unwrap_or(u64::MAX);
-            if needed.kept.contains(name) || (written >= cutoff && needed.sets.contains(&set)) {
-                continue;
-            }
-            let Some(lease) = self.read_lease(name)? else {
-                if written < cutoff.min(unix_time() - SWEEP_INTERVAL) {
-                    self.files.delete(&entry.path)?;
+    /// What uploads and sweeps left when their process died.
+    fn delete_abandoned(&self, dry_run: bool) -> io::Result<Vec<Item>> {
+        let mut gone = Vec::new();
+        for (area, kind) in [(UPLOADS, "upload"), (SWEEPS, "sweep")] {
+            for entry in self.files.list(&self.folder(area))? {
+                let name = entry.name();
+                if is_abandoned(name, SWEEP_INTERVAL) && !name.ends_with(LAST_SWEEP_SUFFIX) {
+                    gone.push(Item::new(
+                        kind,
+                        name,
+                        self.files.measure(&entry)?,
+                        time_in_name(name),
+                    ));
+                    match (dry_run, area) {
+                        (true, _) => {}
+                        (false, UPLOADS) => self.files.discard_draft(&entry.path)?,
+                        (false, _) => self.files.delete(&entry.path)?,
+                    }
                 }
-                continue;
-            };
-            let has_expired = written < cutoff
-                && match lease.holder.is_published() {
-                    true => !needed.published_sets.insert(format!("{set} {}", lease.holder.id)),
-                    false if lease.holder.is_ended_process() => true,
-                    false => end_of(&lease.holder).is_some_and(|ended| ended < cutoff),
-                };
-            if has_expired {
-                self.files.delete(&entry.path)?;
-            } else {
-                needed.digests.extend(lease.pieces.iter().map(ToString::to_string));
-                needed.sets.insert(set);
-                needed.kept.insert(name.to_owned());
             }
         }
-        Ok(())
+        Ok(gone)
     }
 
-    fn unneeded(&self, needed: &Needed) -> io::Result<Vec<String>> {
-        let pieces = self.files.list(&self.folder(PIECES))?;
-        let digests = pieces.iter().map(|piece| piece.name().to_owned());
-        Ok(digests.filter(|digest| !needed.digests.contains(digest)).collect())
-    }
-
-    fn move_unneeded(&self, needed: &Needed, bin: &str) -> io::Result<usize> {
-        let mut moved = 0;
-        for digest in self.unneeded(needed)? {
-            match self.files.rename(&self.path(PIECES, &digest), &format!("{bin}/{digest}")) {
-                Ok(()) => moved += 1,
-                // A submission cancelled this sweep.
-                Err(error) if error.kind() == ErrorKind::NotFound => break,
-                Err(error) => return Err(error),
+    fn delete_unneeded(&self, census: &Census, sweep: Sweep) -> io::Result<(Vec<Item>, u64)> {
+        let mut digests = self.names_in(PIECES)?;
+        digests.retain(|name| Digest::parse(name).is_some());
+        let describe = |digest: &String| {
+            let time = census.last_use.get(digest).copied();
+            if sweep.is_on_demand {
+                return self.describe(digest).map(|item| Item { time, ..item });
             }
+            Ok(Item::new("piece", digest, 0, time))
+        };
+        let mut pieces = map_parallel(&digests, describe)?;
+        let total = Item::total(&pieces);
+        let offered: HashSet<String> = self.names_in(OFFERS)?.into_iter().collect();
+        pieces.retain(|piece| {
+            piece.time.is_none_or(|time| time < sweep.horizon)
+                && !offered.contains(digest_of(piece))
+        });
+        let mut chosen = sweep.limits.choose(pieces, total);
+        if !sweep.dry_run && !chosen.is_empty() {
+            let digests = Vec::from_iter(chosen.iter().map(|piece| digest_of(piece).to_owned()));
+            let sign = self.path(SWEEPS, &format!("{}-{}", unix_time(), unique_name()));
+            let last_look = || self.not_newly_leased(&digests, census);
+            let deleted = self.protocol.delete_pieces(self, &sign, &digests, &last_look)?;
+            let deleted: HashSet<String> = deleted.into_iter().collect();
+            chosen.retain(|piece| deleted.contains(digest_of(piece)));
         }
-        Ok(moved)
+        let bytes_kept = total - Item::total(&chosen);
+        Ok((chosen, bytes_kept))
     }
+
+    fn not_newly_leased(&self, digests: &[String], census: &Census) -> io::Result<Vec<String>> {
+        let mut names = self.lease_names()?;
+        names.retain(|name| !census.counted.contains(name));
+        let leases = self.read_leases(&names)?;
+        let leased = leases.iter().flat_map(|filed| &filed.lease.pieces).map(Digest::as_str);
+        let leased: HashSet<&str> = leased.collect();
+        Ok(digests.iter().filter(|digest| !leased.contains(digest.as_str())).cloned().collect())
+    }
+
+    /// As `<digest>/<name>`, with the size of every file that has this digest.
+    pub(crate) fn describe(&self, digest: &str) -> io::Result<Item> {
+        let files = self.files.list(&self.path(PIECES, digest))?;
+        let name = files.first().map(|file| file.name()).unwrap_or_default();
+        let bytes = files.iter().map(|file| file.size).sum();
+        Ok(Item::new("piece", format!("{digest}/{name}"), bytes, None))
+    }
+}
+
+fn digest_of(piece: &Item) -> &str {
+    piece.name.split('/').next().unwrap_or_default()
 }

@@ -32,7 +32,7 @@ pub(crate) fn look_up(
     });
     let urls = urls.collect::<Result<Vec<Option<Url>>>>()?;
     let paths: BTreeSet<&str> =
-        urls.iter().flatten().flat_map(|url| ancestors(&url.path).chain([&*url.path])).collect();
+        urls.iter().flatten().flat_map(|url| url.ancestors().chain([&*url.path])).collect();
     let paths: Vec<String> = paths.into_iter().map(String::from).collect();
     let mut stats: HashMap<&str, Stat> = HashMap::new();
     for (path, stat) in paths.iter().zip(files.stat_all(&paths)) {
@@ -50,8 +50,8 @@ pub(crate) fn look_up(
         // A node shares a public file among users, and checks this claim when it fetches one.
         let others_may =
             |path: &str, bit: u32| stats.get(path).is_some_and(|stat| stat.mode & bit != 0);
-        let is_public = others_may(&url.path, 0o4)
-            && ancestors(&url.path).all(|folder| others_may(folder, 0o1));
+        let is_public =
+            others_may(&url.path, 0o4) && url.ancestors().all(|folder| others_may(folder, 0o1));
         Ok(Some(Placed {
             link: link.clone(),
             size: stat.size,
@@ -61,8 +61,4 @@ pub(crate) fn look_up(
         }))
     };
     links.iter().zip(urls).map(place).collect()
-}
-
-fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices('/').map(|(end, _)| &path[..end.max(1)])
 }

@@ -14,6 +14,7 @@
 //! ```
 
 mod aggregated_log;
+mod clean_up;
 mod conf_archive;
 mod container;
 mod context;
@@ -33,6 +34,7 @@ mod records;
 mod resource_manager;
 mod runs;
 mod session;
+mod sharing;
 mod shell;
 mod sources;
 mod submit;

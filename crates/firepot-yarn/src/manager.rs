@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 use anyhow::Result;
-use firepot_content::{Cache, Piece, unique_name};
+use firepot_content::{Cache, Chore, Cleaned, Piece, unique_name};
 use firepot_hadoop::PROXY_VARIABLE;
 use firepot_report::{causes, note, refuse, warn};
 use firepot_spark::{
@@ -55,6 +55,13 @@ impl<'a> Yarn<'a> {
         Ok(no_file_access(submission, &self.conf, &self.home))
     }
 
+    pub(crate) fn prepare_to_publish(&self, submission: &Submission) -> Result<()> {
+        if let Some(reason) = self.act_for(submission)? {
+            refuse!("firepot cannot write to this cluster's store, since {reason}"; "use `firepot build -o DIR` and stock spark-submit");
+        }
+        self.conf.proxy_user().map_or_else(|| self.check_access(), |_| self.check_answers())
+    }
+
     /// `None`, with a warning, if the store is not to be trusted.
     pub(crate) fn survey(&self, pieces: Vec<Piece>) -> Result<Option<Survey>> {
         let distrust = |fault: &Untrusted| {
@@ -70,7 +77,7 @@ impl<'a> Yarn<'a> {
     /// Sends the code to the store and leaves the rest to Spark's client, as far as it can.
     fn ship_for_client(&self, submission: &mut Submission) -> Result<(Start, Shipment)> {
         // This also reports a ResourceManager that is down, for which Spark would wait 15 minutes.
-        self.list(Some("firepot"))?;
+        self.check_answers()?;
         let tag = format!("firepot-{}", unique_name());
         let tags = [submission.settings.list("spark.yarn.tags"), vec![&tag]].concat().join(",");
         submission.settings.derive("spark.yarn.tags", tags);
@@ -78,6 +85,7 @@ impl<'a> Yarn<'a> {
         if self.survey(Vec::new())?.is_none() {
             return Ok((start, Shipment::default()));
         }
+        self.keep_shared_libraries_apart(&mut submission.app)?;
         let (store, holder) = (self.store()?, self.holder(BY_TAG, &tag));
         let deliver = |resources: Vec<&mut Resource>| store.deliver(resources, &holder, self.cache);
         let shipment = match submission.deploy_mode {
@@ -139,13 +147,7 @@ impl ClusterManager for Yarn<'_> {
     }
 
     fn publish(&self, submission: &mut Submission) -> Result<Shipment> {
-        if let Some(reason) = self.act_for(submission)? {
-            refuse!("firepot cannot write to this cluster's store, since {reason}"; "use `firepot build -o DIR` and stock spark-submit");
-        }
-        // Also asks whether this user may act for the proxy user.
-        self.conf
-            .proxy_user()
-            .map_or_else(|| self.check_access(), |_| self.list(Some("firepot")).map(drop))?;
+        self.prepare_to_publish(submission)?;
         let (store, holder) = (self.store()?, Holder::published(submission.name()));
         deliver_all(submission, |resources| store.deliver(resources, &holder, self.cache))
     }
@@ -193,6 +195,10 @@ impl ClusterManager for Yarn<'_> {
     }
 
     fn tidy(&self) {
-        self.store.get().iter().for_each(|store| store.tidy(&|holder| self.end_of(holder)));
+        self.store.get().iter().for_each(|store| store.tidy(self));
+    }
+
+    fn clean(&self, chore: &Chore) -> Result<Option<Cleaned>> {
+        self.clean_store(chore).map(Some)
     }
 }

@@ -6,13 +6,11 @@ use std::io::Write;
 use anyhow::Result;
 use firepot_report::refuse;
 use firepot_spark::{LogStream, Record, RunState, RunStatus, Runs, Whose};
-use firepot_store::Holder;
 
 use crate::Yarn;
 use crate::driver_log::DriverLog;
-use crate::manager::{BY_ID, BY_TAG};
 use crate::protocol::{ApplicationId, FINAL_KILLED, FINAL_SUCCEEDED, ListRequest, Report, state};
-use crate::resource_manager::{explain, is_unknown_application};
+use crate::resource_manager::explain;
 
 impl Report {
     pub fn run_state(&self) -> RunState {
@@ -55,25 +53,9 @@ impl Yarn<'_> {
         self.conf.log_in()
     }
 
-    /// When a lease's application ended; `None` while it runs, or if this cluster cannot say.
-    pub(crate) fn end_of(&self, holder: &Holder) -> Option<u64> {
-        let reports = match holder.kind.as_str() {
-            _ if holder.cluster != self.manager.address => return None,
-            BY_TAG => self
-                .manager
-                .list(&ListRequest { tags: vec![holder.id.clone()], ..ListRequest::default() })
-                .ok()?,
-            BY_ID => match self.manager.report(&ApplicationId::parse(&holder.id).ok()?) {
-                // The ResourceManager forgets only applications that have ended.
-                Err(error) if is_unknown_application(&error) => Vec::new(),
-                report => vec![report.ok()?],
-            },
-            _ => return None,
-        };
-        let end = |report: &Report| {
-            report.run_state().has_ended().then_some(report.finished as u64 / 1000)
-        };
-        reports.iter().try_fold(0, |latest, report| Some(end(report)?.max(latest)))
+    /// Whether the ResourceManager is up, and lets this user act for the proxy user.
+    pub(crate) fn check_answers(&self) -> Result<()> {
+        self.list(Some("firepot")).map(drop)
     }
 }
 

@@ -6,10 +6,13 @@ use anyhow::Result;
 use firepot_hadoop::{FileSystem, HadoopConf, open_file_system};
 use firepot_report::{refuse, warn};
 use firepot_spark::{Environment, Settings, Url};
-use firepot_store::Store;
+use firepot_store::{SHARED_STORE_KEY, SharedStore, Store};
 
 use crate::hand_over::is_same_file_system;
 use crate::resource_manager::ResourceManager;
+
+/// A file in a staging folder that was asked to outlive its run.
+pub(crate) const PRESERVED_MARK: &str = "preserved";
 
 pub struct Session {
     pub(crate) conf: HadoopConf,
@@ -18,7 +21,8 @@ pub struct Session {
     /// The user's folder, which holds `.sparkStaging` and the default store.
     pub(crate) home: Url,
     pub(crate) store_root: Url,
-    keeps_staging: bool,
+    pub(crate) shared_root: Option<Url>,
+    pub(crate) keeps_staging: bool,
     files: OnceLock<Arc<dyn FileSystem>>,
     pub(crate) store: OnceLock<Store>,
 }
@@ -43,6 +47,7 @@ impl Session {
         Ok(Self {
             manager: ResourceManager::new(&conf)?,
             store_root: Store::named(settings, &conf)?.unwrap_or_else(|| home.join(".firepot")),
+            shared_root: shared_root(settings, &conf)?,
             keeps_staging: settings.boolean("spark.yarn.preserve.staging.files")? == Some(true),
             files: OnceLock::new(),
             store: OnceLock::new(),
@@ -73,12 +78,17 @@ impl Session {
     }
 
     pub(crate) fn store(&self) -> Result<&Store> {
-        match self.store.get() {
-            Some(store) => Ok(store),
-            None => self
-                .files_at(&self.store_root)
-                .map(|files| self.store.get_or_init(|| Store::new(files, self.store_root.clone()))),
+        if let Some(store) = self.store.get() {
+            return Ok(store);
         }
+        let store = Store::new(self.files_at(&self.store_root)?, self.store_root.clone());
+        let store = self.shared_store()?.into_iter().fold(store, Store::borrowing_from);
+        Ok(self.store.get_or_init(|| store))
+    }
+
+    pub(crate) fn shared_store(&self) -> Result<Option<SharedStore>> {
+        let open = |root: &Url| Ok(SharedStore::new(self.files_at(root)?, root.clone()));
+        self.shared_root.as_ref().map(open).transpose()
     }
 
     pub(crate) fn staging_folder(&self, id: &str) -> Url {
@@ -94,4 +104,16 @@ impl Session {
             warn(format!("cannot delete {folder}: {error}"));
         }
     }
+}
+
+/// Behind any mount, since nodes look at the modes of the real folders above it.
+fn shared_root(settings: &Settings, conf: &HadoopConf) -> Result<Option<Url>> {
+    let Some(text) = settings.get(SHARED_STORE_KEY).filter(|text| !text.is_empty()) else {
+        return Ok(None);
+    };
+    let root = conf.behind_mounts(&Store::locate(text, conf)?);
+    let Some(root) = root.filter(|root| matches!(&*root.scheme, "hdfs" | "file")) else {
+        refuse!("{SHARED_STORE_KEY} names a place whose owner firepot cannot check"; "use a folder on HDFS");
+    };
+    Ok(Some(root.with_path(root.path.trim_end_matches('/'))))
 }

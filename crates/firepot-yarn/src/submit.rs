@@ -19,6 +19,7 @@ use crate::grouping::group_libraries;
 use crate::links::{Link, Links, Placed, Role};
 use crate::protocol::{NewApplication, SubmissionContext, state};
 use crate::resource_manager::explain;
+use crate::session::PRESERVED_MARK;
 use crate::{Yarn, conf_archive, in_place};
 
 /// Where the file for one link comes from.
@@ -40,6 +41,7 @@ pub(crate) struct Plan {
 impl Yarn<'_> {
     /// Only reads the cluster.
     pub(crate) fn plan(&self, submission: &mut Submission, spark: SparkFiles) -> Result<Plan> {
+        self.keep_shared_libraries_apart(&mut submission.app)?;
         group_libraries(&mut submission.app)?;
         let (files, app) = (self.staging_files()?, &mut submission.app);
         let mut links = Links::of(app, &spark)?;
@@ -137,11 +139,11 @@ impl Yarn<'_> {
             };
             placed.push(match source {
                 Source::InPlace(placed) => placed.clone(),
-                Source::Stored(piece) => private(
-                    self.store()?.url(piece),
-                    piece.blob.size,
-                    self.store()?.modified(piece),
-                ),
+                Source::Stored(piece) => {
+                    let store = self.store()?;
+                    let placed = private(store.url(piece), piece.blob.size, store.modified(piece));
+                    Placed { is_public: store.shares(piece), ..placed }
+                }
                 Source::Staged(blob) => {
                     let url = staging.join(&format!("{index}-{}", blob.name));
                     staged.push((url.clone(), blob.clone()));
@@ -173,6 +175,9 @@ impl Yarn<'_> {
             is_public: false,
         });
         staged.push((url, archive));
+        if self.keeps_staging {
+            staged.push((staging.join(PRESERVED_MARK), Blob::from_bytes(PRESERVED_MARK, "yes")));
+        }
 
         let ((sent, tokens), shipment) = both(
             || both(|| self.stage(&staging, &staged, now), || self.tokens(&submission.settings)),
@@ -208,7 +213,7 @@ impl Yarn<'_> {
 
 /// The job sees only the link's name, and a NodeManager without a UTF-8 locale cannot fetch a file
 /// whose own is outside ASCII.
-fn with_plain_name(mut blob: Blob) -> Blob {
+pub(crate) fn with_plain_name(mut blob: Blob) -> Blob {
     blob.name = safe_file_name(&blob.name);
     blob
 }

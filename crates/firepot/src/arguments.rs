@@ -65,6 +65,9 @@ pub enum Command {
         /// Print how stock spark-submit runs it
         #[arg(long, value_name = "FORM")]
         print: Option<Form>,
+        /// Instead, offer its Spark and dependencies to all users, in spark.firepot.sharedStore
+        #[arg(long, conflicts_with = "print")]
+        shared: bool,
         #[command(flatten)]
         application: Application,
     },

@@ -72,7 +72,12 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
             step(format!("{} and {}", count(errors, "error"), count(warnings, "warning")));
             show(json, &checked, String::new).map(|_| u8::from(errors > 0))
         }
-        Command::Ship { print, application } => {
+        Command::Ship { shared: true, application, .. } => {
+            let outcome = firepot.share(&application.into())?;
+            show_summary("shared", &outcome);
+            show(json, &outcome, String::new)
+        }
+        Command::Ship { print, application, .. } => {
             show_export("shipped", firepot.ship(&application.into())?, print)
         }
         Command::Env(request) => {

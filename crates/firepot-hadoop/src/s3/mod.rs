@@ -14,6 +14,7 @@ use firepot_report::{Transfer, interrupt};
 use firepot_spark::Url;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
+use object_store::aws::AmazonS3;
 use object_store::path::Path;
 use object_store::{Error, GetOptions, GetRange, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
 
@@ -24,7 +25,7 @@ use crate::{HadoopConf, io_runtime};
 const REQUESTS_AT_ONCE: usize = 16;
 
 pub(crate) struct S3 {
-    bucket: Arc<dyn ObjectStore>,
+    bucket: Arc<AmazonS3>,
     put_mode: PutMode,
 }
 
@@ -138,7 +139,25 @@ impl FileSystem for S3 {
     }
 
     fn write(&self, path: &str, blob: &Blob, progress: &dyn Transfer) -> io::Result<()> {
-        self.upload(path, blob, progress)
+        self.upload(path, blob, None, progress)
+    }
+
+    fn write_with_draft(
+        &self,
+        path: &str,
+        blob: &Blob,
+        draft: &str,
+        progress: &dyn Transfer,
+    ) -> io::Result<()> {
+        self.upload(path, blob, Some(draft), progress)
+    }
+
+    fn discard_draft(&self, draft: &str) -> io::Result<()> {
+        self.abort_noted(draft).and_then(|()| self.delete(draft))
+    }
+
+    fn set_mode(&self, _: &str, _: u32) -> io::Result<()> {
+        Err(io::Error::new(ErrorKind::Unsupported, "S3 has no modes"))
     }
 
     fn set_modified(&self, _: &str, _: u64) -> io::Result<()> {

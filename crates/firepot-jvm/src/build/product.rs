@@ -84,10 +84,7 @@ impl JvmBuild {
     pub(crate) fn is_intact(&self, cache: &Cache) -> bool {
         let shipped =
             self.dependencies.0.iter().filter(|found| found.is_needed && !found.has_no_jar);
-        let entries = cache.entry_path("");
-        shipped.map(|found| &found.path).chain([&self.jar]).all(|path| {
-            if path.starts_with(&entries) { cache.still_keeps(path) } else { path.exists() }
-        })
+        shipped.map(|found| &found.path).chain([&self.jar]).all(|path| cache.still_keeps(path))
     }
 }
 

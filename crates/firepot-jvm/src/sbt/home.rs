@@ -26,7 +26,7 @@ impl DaemonHome {
     }
 
     pub fn create(workspace: &Workspace, started_with: Digest, cache: &Cache) -> Result<Self> {
-        let home = Self { folder: cache.scratch()?.keep(), started_with };
+        let home = Self { folder: cache.daemon_folder()?, started_with };
         fs::set_permissions(&home.folder, fs::Permissions::from_mode(0o700))?;
         home.remember(workspace, cache);
         Ok(home)

@@ -6,7 +6,7 @@ use firepot_report::{causes, hints, warn};
 use firepot_spark::{
     App, Location, Placement, Preview, Resource, Shipment, Submission, Upload, Url,
 };
-use firepot_store::{Holder, STORE_KEY};
+use firepot_store::Holder;
 
 use super::Standalone;
 use super::request::SUPERVISE_KEY;
@@ -139,15 +139,6 @@ impl Standalone<'_> {
     pub(super) fn withdraw(&self, delivered: &Delivered) {
         if let Some((store, folder)) = self.store.get().zip(delivered.staging.as_ref()) {
             store.unstage(&folder.path);
-        }
-    }
-
-    pub(super) fn clear_staging(&self) {
-        let clear = || anyhow::Ok(self.store()?.clear_staging(|driver| self.has_ended(driver))?);
-        if self.settings.get(STORE_KEY).is_some()
-            && let Err(error) = clear()
-        {
-            warn(format!("staged files were not deleted: {}", causes(&error).join(": ")));
         }
     }
 

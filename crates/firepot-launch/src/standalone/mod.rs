@@ -1,5 +1,6 @@
 //! Cluster mode on a standalone master: over REST where that is on, else by Spark's own client.
 
+mod clean_up;
 mod client;
 mod delivery;
 mod log;
@@ -14,12 +15,13 @@ use std::cell::{Cell, OnceCell};
 use std::time::Instant;
 
 use anyhow::Result;
-use firepot_content::Cache;
+use firepot_content::{Cache, Chore, Cleaned};
 use firepot_report::{interrupt, note, refuse};
 use firepot_spark::{
     ClusterManager, Environment, Language, Preview, Runs, Runtime, Settings, Shipment, Start,
     Started, Submission,
 };
+use firepot_store::STORE_KEY;
 
 use self::client::SparkClient;
 use self::masters::{Masters, REST_KEY};
@@ -188,11 +190,13 @@ impl ClusterManager for Standalone<'_> {
 
     fn tidy(&self) {
         let Some(named) = self.store.get() else { return };
-        let has_rest = self.masters.suggest_rest();
-        // A master does not say when a driver ended, so the lease's own age decides.
-        named.store.tidy(&|holder| (has_rest && self.has_ended(holder)).then_some(0));
-        if has_rest {
+        named.store.tidy(self);
+        if self.masters.suggest_rest() {
             self.clear_staging();
         }
+    }
+
+    fn clean(&self, chore: &Chore) -> Result<Option<Cleaned>> {
+        self.settings.get(STORE_KEY).map(|_| self.clean_store(chore)).transpose()
     }
 }

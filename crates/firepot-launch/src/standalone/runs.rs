@@ -7,11 +7,9 @@ use anyhow::{Context, Result};
 use firepot_report::{Pace, WithHint, causes, hints, interrupt, note, refuse, step, warn};
 use firepot_runtime::{installed_spark, probe};
 use firepot_spark::{App, Language, Location, LogStream, RunState, RunStatus, Runs, Submission};
-use firepot_store::Holder;
 
 use super::Standalone;
 use super::client::SparkClient;
-use super::delivery::{DRIVER, SUPERVISED_DRIVER};
 use super::rest::{NoAnswer, Reply};
 
 /// For a master that restarts, or a standby that takes over.
@@ -77,18 +75,6 @@ fn known(reply: Reply, id: &str) -> Result<Reply> {
 impl Standalone<'_> {
     fn driver(&self, id: &str) -> Result<Reply> {
         known(self.rest()?.status(checked(id)?).map_err(NoAnswer::explain)?, id)
-    }
-
-    /// Whether this cluster proves that a lease's driver has ended.
-    pub(super) fn has_ended(&self, holder: &Holder) -> bool {
-        let is_ours = [DRIVER, SUPERVISED_DRIVER].contains(&holder.kind.as_str())
-            && holder.cluster == self.masters.cluster();
-        let ask = || self.rest().ok()?.status(checked(&holder.id).ok()?).ok();
-        // A master forgets only drivers that have ended, or were relaunched.
-        is_ours
-            && ask().is_some_and(|reply| {
-                reply.state().has_ended() || !reply.success && holder.kind == DRIVER
-            })
     }
 
     /// Shows `see` each answer, until the driver's end or an interrupt.

@@ -4,7 +4,9 @@
 use std::io::{self, Read};
 
 use anyhow::Result;
-use firepot_content::{Blob, SWEEP_INTERVAL, unique_name, unix_time};
+use firepot_content::{
+    Blob, Item, SWEEP_INTERVAL, is_abandoned, time_in_name, unique_name, unix_time,
+};
 use firepot_hadoop::explain_failure;
 use firepot_report::{transfer, warn};
 use firepot_spark::{Location, Resource, Shipment, Url};
@@ -56,19 +58,30 @@ impl NamedStore {
     }
 
     /// Deletes the folders of drivers that have ended, and of submissions that broke off.
-    pub(super) fn clear_staging(&self, has_ended: impl Fn(&Holder) -> bool) -> io::Result<()> {
+    pub(super) fn clear_staging(
+        &self,
+        has_ended: impl Fn(&Holder) -> bool,
+        dry_run: bool,
+    ) -> io::Result<Vec<Item>> {
+        let mut cleared = Vec::new();
         for folder in self.files.list(&self.root.join(STAGING).path)? {
             let mut record = Vec::new();
             match self.files.open(&format!("{}/{RECORD}", folder.path)) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => 0,
                 file => file?.read_to_end(&mut record)?,
             };
-            let began = folder.name().split('-').next().and_then(|time| time.parse::<u64>().ok());
-            let is_abandoned = began.is_some_and(|began| began + SWEEP_INTERVAL < unix_time());
-            if serde_json::from_slice(&record).map_or(is_abandoned, |driver| has_ended(&driver)) {
-                self.unstage(&folder.path);
+            let is_over = match serde_json::from_slice(&record) {
+                Ok(driver) => has_ended(&driver),
+                Err(_) => is_abandoned(folder.name(), SWEEP_INTERVAL),
+            };
+            if is_over {
+                let (name, size) = (folder.name(), self.files.measure(&folder)?);
+                cleared.push(Item::new(STAGING, name, size, time_in_name(name)));
+                if !dry_run {
+                    self.unstage(&folder.path);
+                }
             }
         }
-        Ok(())
+        Ok(cleared)
     }
 }

@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 pub mod bucket;
+pub mod chance;
 pub mod mirror;
 pub mod probe;
 pub mod rules;
