@@ -16,6 +16,13 @@ SPARK = LAB / "cache/v1/entries/spark-4.1.4-scala2.13"
 STOCK = [str(SPARK / "bin/spark-submit")]
 SUBMIT = [FIREPOT, "submit"]
 MAIN = ["--class", "com.example.OrderTotals"]
+K8S = [
+    *["--master", "k8s://https://127.0.0.1:443", "--deploy-mode", "cluster", "--num-executors=1"],
+    "--conf=spark.kubernetes.namespace=spark",
+    "--conf=spark.kubernetes.authenticate.driver.serviceAccountName=spark",
+    "--conf=spark.kubernetes.driver.request.cores=100m",
+    "--conf=spark.kubernetes.executor.request.cores=100m",
+]
 MAVEN = ["mvn", "-q", "-B", "-Dmaven.test.skip=true", "package"]
 
 
@@ -30,6 +37,8 @@ class User:
             "SPARK_HOME": str(SPARK),
             "FIREPOT_CACHE_DIR": str(self.work / f"cache-{self.name}"),
             "HADOOP_USER_NAME": self.name,
+            # A training in the background would slow whatever is timed next.
+            "FIREPOT_WARM_START": "false",
             "MAVEN_OPTS": f"-Dmaven.repo.local={LAB / 'maven'}",
         }
 

@@ -15,12 +15,7 @@ from timing import Sample, Table, show
 
 BASE = "localhost:5000/spark:4.1.4"
 JAR = "target/order-totals-1.0.jar"
-K8S = [
-    *["--master", "k8s://https://127.0.0.1:443", "--deploy-mode", "cluster"],
-    "--conf=spark.kubernetes.namespace=spark",
-    "--conf=spark.kubernetes.authenticate.driver.serviceAccountName=spark",
-    "--conf=spark.kubernetes.submission.waitAppCompletion=false",
-]
+K8S = [*harness.K8S, "--conf=spark.kubernetes.submission.waitAppCompletion=false"]
 DOCKERFILE = f"FROM {BASE}\nCOPY lib /opt/spark/jars/\nCOPY {JAR} /opt/app.jar\n"
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import harness
-from harness import FIREPOT, LAB, STOCK, SUBMIT, User
+from harness import FIREPOT, K8S, LAB, STOCK, SUBMIT, User
 from timing import Sample, Table
 
 STOCK_IMAGE = "localhost:5000/spark:4.1.4"
@@ -22,13 +22,6 @@ COMPONENTS = ["connect", "graphx", "hive", "mllib", "repl", "rocksdb", "streamin
 # With the largest share of the stock image's size.
 CASES = [("default", [], 0.75), ("components dropped", COMPONENTS, 0.60)]
 CTR = ["ctr", "-a", str(LAB / "k8s/run/node/run/containerd/containerd.sock"), "-n", "k8s.io"]
-K8S = [
-    *["--master", "k8s://https://127.0.0.1:443", "--deploy-mode", "cluster", "--num-executors=1"],
-    "--conf=spark.kubernetes.namespace=spark",
-    "--conf=spark.kubernetes.authenticate.driver.serviceAccountName=spark",
-    "--conf=spark.kubernetes.driver.request.cores=100m",
-    "--conf=spark.kubernetes.executor.request.cores=100m",
-]
 JOB = b"""from pyspark.sql import SparkSession
 numbers = SparkSession.builder.getOrCreate().range(100_000).selectExpr("id % 7 AS kind")
 print("RESULT", numbers.groupBy("kind").count().count())
@@ -39,7 +32,8 @@ class Team(User):
     """Has the lab's cache, which holds the JVM and Python that cannot be downloaded here."""
 
     def environment(self) -> dict[str, str]:
-        return super().environment() | {"FIREPOT_CACHE_DIR": str(LAB / "cache")}
+        return super().environment() | {
+"FIREPOT_CACHE_DIR": str(LAB / "cache"), "FIREPOT_WARM_START": "true"}
 
 
 def build(user: User, without: list[str]) -> str:

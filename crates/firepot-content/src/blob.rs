@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::{Effort, Member, SourceFile, gzip, tarball};
+use crate::{Effort, Member, SourceFile, both, gzip, tarball};
 
 #[derive(Clone, Debug)]
 pub struct Blob {
@@ -93,6 +93,19 @@ impl Blob {
                 })
             }
             Content::Joined(blobs) => blobs.iter().try_for_each(|blob| blob.write_to(out)),
+        }
+    }
+
+    /// Gives the bytes to a reader, which may stop early.
+    pub fn read_with<T: Send>(
+        &self,
+        read: impl FnOnce(&mut dyn io::Read) -> Result<T> + Send,
+    ) -> Result<T> {
+        let (reader, writer) = io::pipe()?;
+        let read = move || read(&mut io::BufReader::with_capacity(256 << 10, reader));
+        match both(read, move || self.write_to(&mut { writer })) {
+            (_, Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            (outcome, _) => outcome,
         }
     }
 

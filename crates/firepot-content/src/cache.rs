@@ -167,6 +167,12 @@ impl Cache {
         self.use_lock(name, File::lock)
     }
 
+    /// Whether some process holds `name` now.
+    pub fn is_locked(&self, name: &str) -> bool {
+        File::open(self.root.join("usage").join(name))
+            .is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
     fn use_lock(&self, name: &str, lock: fn(&File) -> io::Result<()>) -> Result<File> {
         let acquire = || loop {
             let file = self.open_usage(name)?;

@@ -43,7 +43,7 @@ pub use declared::{Choices, Requirements};
 pub use environment::PythonEnvironment;
 pub use firepot_fetch::System;
 pub use layers::Contents;
-pub use lockfile::LOCK_NAME;
+pub use lockfile::{LOCK_NAME, lock_class_cache, locked_class_cache};
 pub use prefix::pack_prefix;
 
 /// Where an environment lies in an image. Archives use the same paths, under the folder that they

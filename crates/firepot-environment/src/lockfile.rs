@@ -1,5 +1,6 @@
 //! `firepot.lock`: what was chosen for a project that has no lock of its own.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -19,8 +20,11 @@ const HEADING: &str = "# Written by firepot. Commit it; delete it to move to new
 #[derive(Default, Serialize, Deserialize)]
 struct Lockfile {
     version: i64,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     environment: Vec<Resolution>,
+    /// The digest of an image's class cache layer, by what stands for its JVM and Spark.
+    #[serde(default, rename = "class-caches", skip_serializing_if = "BTreeMap::is_empty")]
+    class_caches: BTreeMap<Digest, Digest>,
 }
 
 /// What was chosen for one file and one target.
@@ -51,26 +55,46 @@ impl Resolution {
 }
 
 pub(crate) fn read_lock(root: &Path) -> Result<Vec<Resolution>> {
+    Ok(read(root)?.environment)
+}
+
+pub fn locked_class_cache(root: &Path, key: &Digest) -> Result<Option<Digest>> {
+    Ok(read(root)?.class_caches.remove(key))
+}
+
+pub fn lock_class_cache(root: &Path, key: &Digest, layer: &Digest, cache: &Cache) -> Result<()> {
+    update(root, cache, |lock| lock.class_caches.extend([(key.clone(), layer.clone())]))
+}
+
+fn read(root: &Path) -> Result<Lockfile> {
     const AFRESH: &str = "restore it from version control, or delete it to choose versions afresh";
     let path = root.join(LOCK_NAME);
-    let Some(lock) = read_toml(&path).with_hint(AFRESH)? else { return Ok(Vec::new()) };
+    let Some(lock) = read_toml(&path).with_hint(AFRESH)? else { return Ok(Lockfile::default()) };
     if lock.get("version").and_then(toml::Value::as_integer) > Some(VERSION) {
         refuse!("{} is from a later firepot", path.display(); "upgrade firepot");
     }
     let lock =
         lock.try_into::<Lockfile>().with_context(|| format!("cannot read {}", path.display()));
-    Ok(lock.with_hint(AFRESH)?.environment)
+    lock.with_hint(AFRESH)
 }
 
 /// In place of the earlier one for its file and target.
 pub(crate) fn record(resolution: &Resolution, root: &Path, cache: &Cache) -> Result<()> {
+    update(root, cache, |Lockfile { environment: all, .. }| {
+        all.retain(|other| other.subject() != resolution.subject());
+        all.push(resolution.clone());
+        all.sort_by(|left, right| left.subject().cmp(&right.subject()));
+    })?;
+    note(format!("recorded the chosen versions in {LOCK_NAME}"));
+    Ok(())
+}
+
+fn update(root: &Path, cache: &Cache, change: impl FnOnce(&mut Lockfile)) -> Result<()> {
     let _alone =
         cache.lock(&format!("lock-{}", Digest::of(root.as_os_str().as_encoded_bytes())))?;
-    let (path, mut all) = (root.join(LOCK_NAME), read_lock(root)?);
-    all.retain(|other| other.subject() != resolution.subject());
-    all.push(resolution.clone());
-    all.sort_by(|left, right| left.subject().cmp(&right.subject()));
-    let text = toml::to_string_pretty(&Lockfile { version: VERSION, environment: all })?;
+    let (path, mut lock) = (root.join(LOCK_NAME), Lockfile { version: VERSION, ..read(root)? });
+    change(&mut lock);
+    let text = toml::to_string_pretty(&lock)?;
     let write = || {
         let mut file = tempfile::Builder::new()
             .permissions(PermissionsExt::from_mode(0o666))
@@ -79,9 +103,7 @@ pub(crate) fn record(resolution: &Resolution, root: &Path, cache: &Cache) -> Res
         file.persist(&path)?;
         anyhow::Ok(())
     };
-    write().with_context(|| format!("cannot write {}", path.display()))?;
-    note(format!("recorded the chosen versions in {LOCK_NAME}"));
-    Ok(())
+    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 #[test]

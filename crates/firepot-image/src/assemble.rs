@@ -16,6 +16,7 @@ pub(crate) const BASE_DIGEST_LABEL: &str = "org.opencontainers.image.base.digest
 /// Goes before a layer's name in the history.
 const MAKER: &str = "firepot: ";
 
+#[derive(Clone)]
 pub(crate) struct AddedLayer {
     pub name: String,
     /// The digest of its tar.
@@ -27,6 +28,7 @@ pub(crate) struct AddedLayer {
 impl AddedLayer {
     pub fn make(layer: &Layer, cache: &Cache) -> Result<Self> {
         let (diff_id, packed) = match layer {
+            Layer::Made(made) => return Ok(*made.clone()),
             Layer::Packed(layer) => layer.digests(cache)?,
             Layer::Tar(tar, effort) => {
                 let tar = cache.piece(tar.clone())?;

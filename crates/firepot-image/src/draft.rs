@@ -9,6 +9,7 @@ use firepot_report::refuse;
 use serde_json::{Value, json};
 
 use crate::Base;
+use crate::assemble::AddedLayer;
 use crate::facts::Facts;
 
 /// By absolute path in the image.
@@ -18,6 +19,7 @@ pub(crate) type Files = BTreeMap<String, Member>;
 pub(crate) enum Layer {
     Tar(Blob, Effort),
     Packed(SegmentedTar),
+    Made(Box<AddedLayer>),
 }
 
 pub(crate) struct Draft<'a> {

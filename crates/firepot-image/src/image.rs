@@ -12,7 +12,9 @@ use crate::assemble::{AddedLayer, assemble};
 use crate::draft::Draft;
 use crate::oci::{self, Descriptor, document};
 use crate::source::Source;
-use crate::{ApplicationTier, Base, PlatformTier, RuntimeTier, environment_tier};
+use crate::{
+    ApplicationTier, Base, ClassCaches, PlatformTier, RuntimeTier, class_cache, environment_tier,
+};
 
 /// What goes onto the base, bottom to top.
 pub struct Contents<'a> {
@@ -24,6 +26,19 @@ pub struct Contents<'a> {
     pub labels: BTreeMap<String, String>,
     /// Seconds since 1970, from `SOURCE_DATE_EPOCH`.
     pub created: Option<i64>,
+}
+
+impl<'a> Contents<'a> {
+    pub fn of_runtime(runtime: RuntimeTier<'a>) -> Self {
+        Self {
+            runtime,
+            platform: PlatformTier::default(),
+            environments: BTreeMap::new(),
+            application: None,
+            labels: BTreeMap::new(),
+            created: None,
+        }
+    }
 }
 
 /// A layer or a configuration.
@@ -59,12 +74,18 @@ pub(crate) struct Variant {
 }
 
 impl Image {
-    /// One base per platform. The digest depends on nothing but the bases and the contents.
-    pub fn build(bases: &[Base], contents: &Contents, cache: &Cache) -> Result<Self> {
+    /// One base per platform. The digest depends on nothing but the bases, the contents and the
+    /// class caches.
+    pub fn build(
+        bases: &[Base],
+        contents: &Contents,
+        class_caches: Option<ClassCaches>,
+        cache: &Cache,
+    ) -> Result<Self> {
         let mut parts = BTreeMap::new();
         let variants = bases
             .iter()
-            .map(|base| build_variant(base, contents, cache, &mut parts))
+            .map(|base| build_variant(base, contents, class_caches, cache, &mut parts))
             .collect::<Result<Vec<_>>>()?;
         Ok(Self::of(variants, parts))
     }
@@ -99,12 +120,16 @@ impl Image {
 fn build_variant(
     base: &Base,
     contents: &Contents,
+    class_caches: Option<ClassCaches>,
     cache: &Cache,
     parts: &mut BTreeMap<Digest, Part>,
 ) -> Result<Variant> {
     let mut draft = Draft::on(base);
     let environment = contents.environments.get(&base.platform);
     contents.runtime.add_to(&mut draft, environment.is_some(), cache)?;
+    if let Some(class_caches) = class_caches {
+        class_cache::add(class_caches, &mut draft, contents.runtime.spark, cache)?;
+    }
     environment.iter().for_each(|environment| environment_tier::announce(environment, &mut draft));
     contents.platform.add_to(&mut draft)?;
     environment

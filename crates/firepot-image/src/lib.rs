@@ -7,7 +7,7 @@
 //!
 //! let (cache, registries) = (firepot_content::Cache::open()?, Registries::default());
 //! let base = Base::open("apache/spark:4.1.4", "linux/amd64", &registries, &cache)?;
-//! let image = Image::build(&[base], contents, &cache)?;
+//! let image = Image::build(&[base], contents, None, &cache)?;
 //! let (reference, _) = image.push(&"registry.example.com/etl".parse()?, false, &registries, &cache)?;
 //! # Ok(())
 //! # }
@@ -18,6 +18,9 @@ mod archive;
 mod assemble;
 mod authorities;
 mod base;
+mod class_cache;
+mod class_cache_pin;
+mod class_cache_site;
 mod components;
 mod described;
 mod draft;
@@ -48,6 +51,7 @@ mod upload;
 
 pub use application_tier::ApplicationTier;
 pub use base::Base;
+pub use class_cache::{CACHE_LAYER, ClassCacheLayer, ClassCaches, ImageJvm};
 pub use components::{COMPONENTS, Component, Selection};
 pub use image::{Contents, Image};
 pub use platform_tier::PlatformTier;

@@ -9,14 +9,15 @@ use std::cmp::Reverse;
 use std::io::Write;
 use std::time::Duration;
 
-use anyhow::Result;
-use firepot_report::{interrupt, refuse, step};
+use anyhow::{Context, Result};
+use firepot_report::{WithHint, interrupt, refuse, step};
 use firepot_spark::{Record, RunState, RunStatus, Runs, Whose};
+use futures::io::AllowStdIo;
 use serde_json::Value;
 
 use self::watch::Watcher;
 use crate::Kubernetes;
-use crate::api::path;
+use crate::api::{RUNTIME, path};
 use crate::log::LogStream;
 use crate::manager::TAG_LABEL;
 use crate::names::is_name;
@@ -45,6 +46,18 @@ impl Kubernetes<'_> {
 
     fn log_path(&self, id: &str, pod: &Value) -> Result<String> {
         Ok(format!("{}/log?container={}", self.pod_path(id)?, driver_container(pod)))
+    }
+
+    /// Copies what the driver serves on `port`, through the API server.
+    pub fn read_from_driver(&self, id: &str, port: u16, out: &mut dyn Write) -> Result<()> {
+        let request =
+            http::Request::get(format!("{}:{port}/proxy/", self.pod_path(id)?)).body(Vec::new())?;
+        let copy = async {
+            let body = self.api.client.request_stream(request).await?;
+            anyhow::Ok(futures::io::copy_buf(body, &mut AllowStdIo::new(out)).await?)
+        };
+        let copied = RUNTIME.block_on(copy).with_context(|| format!("cannot read from {id}"));
+        copied.map(drop).with_hint("you need the right to `get` pods/proxy in that namespace")
     }
 
     fn read_log(&self, log: &mut LogStream, path: &str, out: &mut dyn Write) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The `java` command for `SparkSubmit`.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -14,6 +15,32 @@ const LIBRARY_PATH: &str =
 const LAUNCHER_VARIABLES: [&str; 3] =
     ["SPARK_PREPEND_CLASSES", "SPARK_PRINT_LAUNCH_COMMAND", "SPARK_TESTING"];
 
+/// The JVM that runs Spark on this machine.
+#[derive(Default)]
+pub struct Java {
+    pub home: PathBuf,
+    /// firepot's own, which go before the user's.
+    pub options: Vec<String>,
+    /// Whether Spark's jars move to the head of the class path, as a class cache needs.
+    pub has_spark_first: bool,
+}
+
+impl From<PathBuf> for Java {
+    fn from(home: PathBuf) -> Self {
+        Self { home, ..Self::default() }
+    }
+}
+
+/// Whether Spark's own launcher builds the JVM's command, so that firepot can add nothing to it.
+pub fn needs_launcher(runtime: &Runtime, environment: &Environment) -> bool {
+    // A vendor's launcher may add options and class path entries of its own.
+    let is_unusual = !runtime.is_compared()
+        || LAUNCHER_VARIABLES.iter().any(|name| environment.get(name).is_some());
+    // It would take the `spark-shell` of `firepot shell` for one of that shell's arguments.
+    let is_shell = environment.get("SPARK_SCALA_SHELL").is_some();
+    is_unusual && !is_shell && runtime.home.join("bin/spark-class").is_file()
+}
+
 /// What `bin/spark-submit` runs. That script itself may be a link to firepot.
 pub fn spark_launcher(home: &Path, environment: &Environment) -> Command {
     let mut command = environment.command("bash");
@@ -24,24 +51,19 @@ pub fn spark_launcher(home: &Path, environment: &Environment) -> Command {
 
 /// Without `SparkSubmit`'s own arguments.
 pub(crate) fn spark_submit(
-    java_home: &Path,
+    java: &Java,
     runtime: &Runtime,
     settings: &Settings,
     environment: &Environment,
 ) -> Result<Command> {
-    // A vendor's launcher may add options and class path entries of its own.
-    let needs_launcher = !runtime.is_compared()
-        || LAUNCHER_VARIABLES.iter().any(|name| environment.get(name).is_some());
-    // It would take the `spark-shell` of `firepot shell` for one of that shell's arguments.
-    let is_shell = environment.get("SPARK_SCALA_SHELL").is_some();
-    if needs_launcher && !is_shell && runtime.home.join("bin/spark-class").is_file() {
+    if needs_launcher(runtime, environment) {
         let mut command = spark_launcher(&runtime.home, environment);
-        command.env("JAVA_HOME", java_home);
+        command.env("JAVA_HOME", &java.home);
         return Ok(command);
     }
-    let mut command = environment.command(java_home.join("bin/java"));
-    command.args(environment.java_options_in_file()?);
-    command.arg("-cp").arg(submit_class_path(runtime, settings, environment));
+    let mut command = environment.command(java.home.join("bin/java"));
+    command.args(&java.options).args(environment.java_options_in_file()?);
+    command.arg("-cp").arg(class_path(java.has_spark_first, runtime, settings, environment));
     command.args(options_from_settings(settings, environment)?);
     if let Some(folders) = of_driver(settings, "spark.driver.extraLibraryPath") {
         let all: Vec<&str> = environment.get(LIBRARY_PATH).into_iter().chain([folders]).collect();
@@ -87,35 +109,41 @@ pub fn submit_class_path(
     settings: &Settings,
     environment: &Environment,
 ) -> String {
+    class_path(false, runtime, settings, environment)
+}
+
+/// The entries that Spark's launcher puts ahead of Spark's jars.
+pub fn ahead_of_spark<'a>(
+    runtime: &Runtime,
+    settings: &'a Settings,
+    environment: &'a Environment,
+) -> Vec<&'a str> {
     let usual = (runtime.line == (4, 0)).then_some("hive-jackson/*");
-    let first = [
+    let parts = [
         of_driver(settings, "spark.driver.extraClassPath"),
         settings
             .get("spark.driver.defaultExtraClassPath")
             .filter(|_| runtime.line >= (4, 0))
             .or(usual),
+        environment.get("SPARK_CONF_DIR"),
     ];
-    // From Spark 4 on the launcher puts SLF4J first, ahead of the copies inside other jars.
-    let logging =
-        runtime.jars.iter().find(|name| runtime.line >= (4, 0) && name.starts_with("slf4j-api-"));
-    let jars = logging
-        .map(String::as_str)
-        .into_iter()
-        .chain(["*"])
-        .map(|name| runtime.jar_path(name).display().to_string());
-    let jars: Vec<String> = jars.collect();
+    parts.into_iter().flatten().flat_map(|part| part.split(':')).collect()
+}
+
+fn class_path(
+    has_spark_first: bool,
+    runtime: &Runtime,
+    settings: &Settings,
+    environment: &Environment,
+) -> String {
+    let jars = runtime.class_path();
+    let mut head =
+        [ahead_of_spark(runtime, settings, environment), jars.iter().map(String::as_str).collect()];
+    head.rotate_left(usize::from(has_spark_first));
     let last = ["HADOOP_CONF_DIR", "YARN_CONF_DIR", "SPARK_DIST_CLASSPATH"]
         .map(|name| environment.get(name));
-    let parts = first
-        .into_iter()
-        .chain([environment.get("SPARK_CONF_DIR")])
-        .chain(jars.iter().map(|jar| Some(&**jar)))
-        .chain(last);
-    let mut entries: Vec<&str> = Vec::new();
-    for entry in parts.flatten().flat_map(|part| part.split(':')) {
-        if !entry.is_empty() && !entries.contains(&entry) {
-            entries.push(entry);
-        }
-    }
-    entries.join(":")
+    let last = last.into_iter().flatten().flat_map(|part| part.split(':'));
+    let mut seen = HashSet::from([""]);
+    Vec::from_iter(head.into_iter().flatten().chain(last).filter(|entry| seen.insert(entry)))
+        .join(":")
 }

@@ -8,7 +8,8 @@
 //! use firepot_launch::ClientJvm;
 //!
 //! let cache = firepot_content::Cache::open()?;
-//! let jvm = ClientJvm::for_submission("/usr/lib/jvm/default-java".as_ref(), submission, &cache)?;
+//! let java = std::path::PathBuf::from("/usr/lib/jvm/default-java").into();
+//! let jvm = ClientJvm::for_submission(&java, submission, &cache)?;
 //! let (exit_code, output) = jvm.run(false)?;
 //! # Ok(())
 //! # }
@@ -23,7 +24,9 @@ mod standalone;
 mod tee;
 mod terminal;
 
-pub use command::{spark_launcher, submit_class_path, submit_java_options};
+pub use command::{
+    Java, ahead_of_spark, needs_launcher, spark_launcher, submit_class_path, submit_java_options,
+};
 pub use manager::Direct;
 pub use process::ClientJvm;
 pub use shell::run_shell;

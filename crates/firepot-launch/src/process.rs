@@ -18,7 +18,7 @@ use firepot_spark::{
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::command::spark_submit;
+use crate::command::{Java, spark_submit};
 use crate::tee::Tee;
 
 pub(crate) const POLL: Duration = Duration::from_millis(10);
@@ -32,17 +32,13 @@ pub struct ClientJvm {
 }
 
 impl ClientJvm {
-    pub fn for_submission(
-        java_home: &Path,
-        submission: &mut Submission,
-        cache: &Cache,
-    ) -> Result<Self> {
+    pub fn for_submission(java: &Java, submission: &mut Submission, cache: &Cache) -> Result<Self> {
         settle_files(submission, cache)?;
-        Self::for_line(java_home, submission, &SubmitLine::new(submission, |_, _| true))
+        Self::for_line(java, submission, &SubmitLine::new(submission, |_, _| true))
     }
 
     pub(crate) fn for_line(
-        java_home: &Path,
+        java: &Java,
         submission: &Submission,
         line: &SubmitLine,
     ) -> Result<Self> {
@@ -58,19 +54,19 @@ impl ClientJvm {
         Ok(Self {
             _properties: Some(file),
             errs_on_stdout: submission.app.language == Language::Python,
-            ..Self::with_args(java_home, runtime, settings, environment, &args)?
+            ..Self::with_args(java, runtime, settings, environment, &args)?
         })
     }
 
     /// Spark reads `args` itself; `settings` only shape the JVM.
     pub fn with_args(
-        java_home: &Path,
+        java: &Java,
         runtime: &Runtime,
         settings: &Settings,
         environment: &Environment,
         args: &[String],
     ) -> Result<Self> {
-        let mut command = spark_submit(java_home, runtime, settings, environment)?;
+        let mut command = spark_submit(java, runtime, settings, environment)?;
         command.args(args);
         // Without a UTF-8 locale the JVM turns each byte above 127 into U+FFFD.
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"].iter().find_map(|name| environment.get(name));

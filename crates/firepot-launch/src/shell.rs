@@ -11,21 +11,21 @@ use firepot_content::{Blob, Cache};
 use firepot_report::{WithHint, refuse};
 use firepot_spark::{Language, Location, Submission, SubmitLine, split_words};
 
-use crate::ClientJvm;
 use crate::process::{POLL, settle_files, wait};
 use crate::terminal::Terminal;
+use crate::{ClientJvm, Java};
 
 /// Runs the shell for the submission's language until the user leaves it, and returns its exit code.
-pub fn run_shell(java_home: &Path, submission: &mut Submission, cache: &Cache) -> Result<u8> {
+pub fn run_shell(java: &Java, submission: &mut Submission, cache: &Cache) -> Result<u8> {
     settle_files(submission, cache)?;
     let terminal = Terminal::lend()?;
     match submission.app.language {
-        Language::Jvm => spark_shell(java_home, submission, &terminal),
-        Language::Python => pyspark(java_home, submission, &terminal, cache),
+        Language::Jvm => spark_shell(java, submission, &terminal),
+        Language::Python => pyspark(java, submission, &terminal, cache),
     }
 }
 
-fn spark_shell(java_home: &Path, submission: &mut Submission, terminal: &Terminal) -> Result<u8> {
+fn spark_shell(java: &Java, submission: &mut Submission, terminal: &Terminal) -> Result<u8> {
     let Submission { app, environment, .. } = submission;
     app.jars.insert(0, app.primary.clone());
     app.main_class = Some("org.apache.spark.repl.Main".to_owned());
@@ -42,14 +42,14 @@ fn spark_shell(java_home: &Path, submission: &mut Submission, terminal: &Termina
     let options = environment.get("SPARK_SUBMIT_OPTS").unwrap_or_default();
     environment.set("SPARK_SUBMIT_OPTS", format!("{options} -Dscala.usejavacp=true"));
     environment.set("SPARK_SCALA_SHELL", "1");
-    let mut jvm = shell_jvm(java_home, submission, "spark-shell")?;
+    let mut jvm = shell_jvm(java, submission, "spark-shell")?;
     wait(&mut jvm.spawn()?, || terminal.is_asked_to_stop())
 }
 
 /// pyspark would start the JVM itself, through spark-submit and with every setting as an argument.
 /// So the JVM comes first here, and Python is told where it listens.
 fn pyspark(
-    java_home: &Path,
+    java: &Java,
     submission: &mut Submission,
     terminal: &Terminal,
     cache: &Cache,
@@ -58,7 +58,7 @@ fn pyspark(
     submission.app.args.clear();
     let scratch = cache.scratch()?;
     let address_file = scratch.path().join("gateway");
-    let mut jvm = shell_jvm(java_home, submission, "pyspark-shell")?;
+    let mut jvm = shell_jvm(java, submission, "pyspark-shell")?;
     // It ends when its stdin does. In a group of its own, it does not get the user's Ctrl-C.
     jvm.command
         .env("_PYSPARK_DRIVER_CONN_INFO_PATH", &address_file)
@@ -81,9 +81,9 @@ fn pyspark(
     outcome
 }
 
-fn shell_jvm(java_home: &Path, submission: &Submission, shell: &str) -> Result<ClientJvm> {
+fn shell_jvm(java: &Java, submission: &Submission, shell: &str) -> Result<ClientJvm> {
     ClientJvm::for_line(
-        java_home,
+        java,
         submission,
         &SubmitLine::new(submission, |_, _| true).for_shell(shell),
     )

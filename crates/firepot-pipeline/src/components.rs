@@ -5,19 +5,14 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use firepot_image::{COMPONENTS, Component, savings};
 
+use crate::Firepot;
 use crate::check::reached_jars;
-use crate::prepare::{Prepared, Purpose};
-use crate::{Firepot, Request};
+use crate::prepare::Prepared;
 
 impl Firepot {
     /// The components of Spark that the application's image could do without, largest first, each
-    /// with about the bytes that it would save.
-    pub fn droppable_components(&self, request: &Request) -> Result<Vec<(&'static str, u64)>> {
-        self.unused_components(&self.prepare(request, Purpose::Image)?)
-    }
-
-    /// As [`Self::droppable_components`]. None unless firepot puts Spark into an image; nor those
-    /// that are dropped already, or whose jars the used ones need.
+    /// with about the bytes that it would save. None unless firepot puts Spark into an image; nor
+    /// those that are dropped already, or whose jars the used ones need.
     pub(crate) fn unused_components(
         &self,
         prepared: &Prepared,

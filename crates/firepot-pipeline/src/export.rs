@@ -7,7 +7,8 @@ use firepot_content::OutputFolder;
 use firepot_kubernetes::operator_manifest;
 use firepot_report::{refuse, warn};
 use firepot_spark::{
-    DeployMode, Location, Master, Origin, Resource, Setting, Submission, SubmitLine, is_secret,
+    DeployMode, Location, Master, Origin, Resource, Setting, Submission, SubmitLine, Warming,
+    is_secret,
 };
 use serde::Serialize;
 
@@ -81,7 +82,12 @@ impl Firepot {
         }
         let manager =
             self.manager(&prepared.submission.settings, &prepared.submission.environment)?;
+        prepared.warm.warming = Warming::Train;
         self.pack_for_cluster(&mut prepared)?;
+        // A printed command outlives whatever is in this machine's cache.
+        if prepared.submission.master != Master::Standalone {
+            self.warm_cluster(manager.as_ref(), &mut prepared.submission, &mut prepared.warm);
+        }
         self.unpack_environment(&mut prepared, true)?;
         let submission = &mut prepared.submission;
         prepared.outcome.shipment += manager.publish(submission)?;

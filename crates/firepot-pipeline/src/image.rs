@@ -1,13 +1,10 @@
 //! `firepot image`, and the image of a run on Kubernetes.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use firepot_environment::{Choices, Requirements};
-use firepot_image::{
-    ApplicationTier, Base, Contents, DEFAULT_BASE, Image, PlatformTier, Reference, Registries,
-};
+use firepot_image::{ApplicationTier, Base, Contents, DEFAULT_BASE, Image, Reference, Registries};
 use firepot_kubernetes::STORE_KEY;
 use firepot_packages::Connector;
 use firepot_python::ROOT_VARIABLE;
@@ -21,6 +18,7 @@ use crate::image_contents::{created, labels, platform_tier, runtime_tier};
 use crate::outcome::{Outcome, Phase};
 use crate::pods::{IMAGE_KEY, PodImage, use_image};
 use crate::prepare::{Prepared, Purpose};
+use crate::warm::WarmStart;
 use crate::{Firepot, Request};
 
 /// From the command line; each beats `image` in `firepot.toml`.
@@ -79,10 +77,11 @@ impl Firepot {
     ) -> Result<BuiltImage> {
         let (image, plan, name, outcome) = if tier == Tier::Application {
             let mut prepared = self.prepare(request, Purpose::Image)?;
+            prepared.warm.prepare_for(destination, &prepared.folder);
             let (image, plan) = self.application_image(&mut prepared, false)?;
             (image, plan, prepared.folder, prepared.outcome)
         } else {
-            self.shared_image(request, tier)?
+            self.shared_image(request, tier, destination)?
         };
         self.deliver_image(&image, &plan, &name, destination, outcome)
     }
@@ -117,6 +116,7 @@ impl Firepot {
         &self,
         request: &Request,
         tier: Tier,
+        destination: &Destination,
     ) -> Result<(Image, ImagePlan, PathBuf, Outcome)> {
         let mut outcome = Outcome::begin();
         let folder = request.path.canonicalize().context("cannot find the folder")?;
@@ -124,14 +124,13 @@ impl Firepot {
         let (plan, mut wanted) =
             (self.plan_image(request, &config, &config.settings)?, Wanted::default());
         let spark = self.choose_spark(&mut wanted, &config, &folder, plan.bases.first())?;
+        let settings = Settings::given(&config.settings, &request.options);
+        // Other projects build on it, so it has a Python only if one is asked for.
+        let runtime = runtime_tier(&spark, &wanted, &config, config.runtime.python.is_some())?;
         let mut contents = Contents {
-            // Other projects build on it, so it has a Python only if one is asked for.
-            runtime: runtime_tier(&spark, &wanted, &config, config.runtime.python.is_some())?,
-            platform: PlatformTier::default(),
-            environments: BTreeMap::new(),
-            application: None,
             labels: labels(&folder, None),
             created: created(&config.environment)?,
+            ..Contents::of_runtime(runtime)
         };
         if tier == Tier::Platform {
             contents.platform = platform_tier(&config)?;
@@ -143,7 +142,7 @@ impl Firepot {
             }
             contents.platform.jars.extend(self.connector_jars(
                 &connectors,
-                &Settings::given(&config.settings, &request.options),
+                &settings,
                 &config.environment,
                 &spark,
                 Some((base, &config)),
@@ -156,7 +155,9 @@ impl Firepot {
                     self.image_environments(&shared, pythons, &plan.bases, &config)?;
             }
         }
-        let image = Image::build(&plan.bases, &contents, &self.cache)?;
+        let mut warm = WarmStart::of(&settings, &config.environment)?;
+        warm.prepare_for(destination, &folder);
+        let image = self.build_image(&plan, &contents, &mut warm, &mut outcome.shipment)?;
         outcome.end_phase(Phase::Build);
         Ok((image, plan, folder, outcome))
     }
@@ -232,7 +233,8 @@ impl Firepot {
             labels: labels(&prepared.folder, prepared.outcome.app.as_ref().map(|app| &*app.main)),
             created: created(&submission.environment)?,
         };
-        let image = Image::build(&plan.bases, &contents, &self.cache)?;
+        let image =
+            self.build_image(&plan, &contents, &mut prepared.warm, &mut prepared.outcome.shipment)?;
         if is_submitted && submission.deploy_mode == DeployMode::Client {
             let python = match contents.environments.values().next() {
                 Some(environment) => Some(environment.python),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use firepot_launch::{ClientJvm, Standalone};
+use firepot_launch::{ClientJvm, Direct, Standalone};
 use firepot_report::scheduler::defuse;
 use firepot_report::{WithHint, causes, interrupt};
 use firepot_runtime::own_java;
@@ -12,6 +12,7 @@ use firepot_spark::{Environment, Master, Monitor, RunState, RunStatus, Start, Su
 use crate::Firepot;
 use crate::outcome::{Outcome, Phase};
 use crate::run::start;
+use crate::warm::WarmStart;
 
 impl Firepot {
     /// Returns only for a run on a cluster; otherwise this process becomes Spark's JVM.
@@ -21,9 +22,12 @@ impl Firepot {
         mut outcome: Outcome,
     ) -> Result<Outcome> {
         interrupt::exit_as_a_jvm()?;
+        let mut warm = WarmStart::for_submit(&submission.settings, &submission.environment)?;
         let Some(cluster) = self.cluster(&submission.settings, &submission.environment, true)?
         else {
-            return Err(self.become_jvm(submission));
+            let direct = Direct::new(&submission.settings, &submission.environment, &self.cache);
+            self.warm_cluster(&direct, &mut submission, &mut warm);
+            return Err(self.become_jvm(submission, warm));
         };
         // Otherwise Spark's own client runs, or the driver, and resolves for itself.
         if submission.master == Master::Yarn
@@ -36,12 +40,13 @@ impl Firepot {
         // Read now, since a mistake in it must not leave a run behind.
         let waits = submission.settings.boolean(wait_key(&submission))?;
         let waits = waits.unwrap_or(submission.master != Master::Standalone);
+        self.warm_cluster(cluster.as_ref(), &mut submission, &mut warm);
         outcome.end_phase(Phase::Runtime);
         let started = start(cluster.as_ref(), &mut submission, &mut outcome);
         let Start::Accepted(id) = started.map_err(|error| mark_conflict(error, &submission))?
         else {
             self.tidy(cluster.as_ref());
-            return Err(self.become_jvm(submission));
+            return Err(self.become_jvm(submission, warm));
         };
         let mut status = cluster.announce(&id, &submission).filter(|now| now.state.has_ended());
         self.tidy(cluster.as_ref());
@@ -60,8 +65,10 @@ impl Firepot {
         Ok(outcome)
     }
 
-    fn become_jvm(&self, mut submission: Submission) -> anyhow::Error {
-        java_home(&submission.environment)
+    fn become_jvm(&self, mut submission: Submission, mut warm: WarmStart) -> anyhow::Error {
+        let Submission { runtime, settings, environment, .. } = &submission;
+        java_home(environment)
+            .map(|home| self.warm_java(home, runtime, settings, environment, &mut warm))
             .and_then(|java| ClientJvm::for_submission(&java, &mut submission, &self.cache))
             .map_or_else(|error| error, ClientJvm::exec)
     }

@@ -38,6 +38,7 @@ mod run;
 mod shell;
 mod submit;
 mod systems;
+mod warm;
 
 use std::path::PathBuf;
 
@@ -54,6 +55,7 @@ pub use outcome::{AppSummary, EnvironmentSummary, Outcome, Phase};
 pub use preview::DryRun;
 pub use rebase::RebaseRequest;
 pub use run::RunOptions;
+pub use warm::{TRAIN_COMMAND, Warmed};
 
 pub struct Firepot {
     cache: Cache,

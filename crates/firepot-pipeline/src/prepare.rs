@@ -8,6 +8,7 @@ use firepot_check::BuildTool;
 use firepot_environment::{PythonEnvironment, Requirements};
 use firepot_image::Base;
 use firepot_jvm::{Dependencies, Split, split_jar};
+use firepot_launch::Java;
 use firepot_python::PythonProject;
 use firepot_report::{note, refuse};
 use firepot_runtime::{check_target, find_java, find_spark};
@@ -17,6 +18,7 @@ use crate::config::Config;
 use crate::outcome::{AppSummary, Outcome, Phase};
 use crate::pods::{IMAGE_KEY, PodImage};
 use crate::project::Project;
+use crate::warm::WarmStart;
 use crate::{Firepot, Request, python};
 
 pub(crate) struct Prepared {
@@ -40,6 +42,7 @@ pub(crate) struct Prepared {
     pub driver_class_path: Vec<PathBuf>,
     /// With those for resolving packages, which the submission loses.
     pub settings_as_given: Settings,
+    pub warm: WarmStart,
 }
 
 impl Prepared {
@@ -133,6 +136,7 @@ impl Firepot {
         outcome.app = Some(AppSummary::of(built.main, &submission, built.python.as_ref()));
         outcome.end_phase(Phase::Build);
         Ok(Prepared {
+            warm: WarmStart::of(&submission.settings, &submission.environment)?,
             submission,
             python: built.python,
             requirements,
@@ -196,14 +200,11 @@ impl Firepot {
     }
 
     /// The JVM for a driver or Spark's client on this machine.
-    pub(crate) fn choose_java(&self, prepared: &Prepared) -> Result<PathBuf> {
-        let Submission { runtime, environment, .. } = &prepared.submission;
-        find_java(
-            java_versions(runtime, &prepared.wanted, &prepared.config)?,
-            false,
-            environment,
-            &self.cache,
-        )
+    pub(crate) fn choose_java(&self, prepared: &mut Prepared) -> Result<Java> {
+        let Submission { runtime, settings, environment, .. } = &prepared.submission;
+        let versions = java_versions(runtime, &prepared.wanted, &prepared.config)?;
+        let home = find_java(versions, false, environment, &self.cache)?;
+        Ok(self.warm_java(home, runtime, settings, environment, &mut prepared.warm))
     }
 }
 

@@ -37,9 +37,10 @@ impl Firepot {
             self.pack_for_cluster(&mut prepared)?;
         }
         self.unpack_environment(&mut prepared, false)?;
-        let submission = &prepared.submission;
-        let mut preview =
-            self.manager(&submission.settings, &submission.environment)?.preview(submission)?;
+        let submission = &mut prepared.submission;
+        let manager = self.manager(&submission.settings, &submission.environment)?;
+        self.warm_cluster(manager.as_ref(), submission, &mut prepared.warm);
+        let mut preview = manager.preview(submission)?;
         preview.uploads.splice(..0, layers);
         let all = submission.settings.iter().chain(submission.file_lists.iter());
         let shown = all.map(|(key, setting)| ShownSetting {

@@ -7,6 +7,7 @@ use firepot_launch::ClientJvm;
 use firepot_report::{causes, interrupt, quote, refuse, step, warn};
 use firepot_spark::{
     ClusterManager, DeployMode, LogStream, Master, RunState, RunStatus, Runs, Start, Submission,
+    Warming,
 };
 
 use crate::check::Occasion;
@@ -43,9 +44,11 @@ impl Firepot {
         prepared.outcome.end_phase(Phase::Check);
         let waits = !options.detach && waits_for_result(&prepared.submission)?;
         let manager = self.manager(settings, environment)?;
+        prepared.warm.warming = Warming::Use;
         if *master != Master::Local {
             self.pack_for_cluster(&mut prepared)?;
         }
+        self.warm_cluster(manager.as_ref(), &mut prepared.submission, &mut prepared.warm);
         interrupt::catch()?;
         let start = start(manager.as_ref(), &mut prepared.submission, &mut prepared.outcome)?;
         let id = match start {
@@ -70,6 +73,7 @@ impl Firepot {
             }
         }
         self.tidy(manager.as_ref());
+        self.train_later(&prepared.warm);
         Ok(outcome)
     }
 
@@ -85,7 +89,7 @@ impl Firepot {
         if prepared.submission.master == Master::Kubernetes {
             self.equip_client(prepared)?;
         }
-        let java_home = self.choose_java(prepared)?;
+        let java = self.choose_java(prepared)?;
         let mut write_log = None;
         if let Some(project) = prepared.python.as_ref().filter(|_| is_driver) {
             write_log =
@@ -97,7 +101,7 @@ impl Firepot {
             let key = wait_key(&prepared.submission);
             prepared.submission.settings.derive(key, "false");
         }
-        let jvm = ClientJvm::for_submission(&java_home, &mut prepared.submission, &self.cache)?;
+        let jvm = ClientJvm::for_submission(&java, &mut prepared.submission, &self.cache)?;
         let outcome = &mut prepared.outcome;
         outcome.end_phase(Phase::Runtime);
         interrupt::check()?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use firepot_launch::run_shell;
 use firepot_report::refuse;
-use firepot_spark::{ClusterManager, FLAGS, Master, Settings, Start};
+use firepot_spark::{ClusterManager, FLAGS, Master, Settings, Start, Warming};
 
 use crate::prepare::Purpose;
 use crate::run::start;
@@ -15,14 +15,16 @@ impl Firepot {
         let mut prepared = self.prepare(&in_client_mode(request)?, Purpose::Shell)?;
         let submission = &prepared.submission;
         let manager = self.manager(&submission.settings, &submission.environment)?;
+        prepared.warm.warming = Warming::Use;
         if submission.master != Master::Local {
             self.pack_for_cluster(&mut prepared)?;
         }
+        self.warm_cluster(manager.as_ref(), &mut prepared.submission, &mut prepared.warm);
         let start = start(manager.as_ref(), &mut prepared.submission, &mut prepared.outcome)?;
         if prepared.submission.master == Master::Kubernetes {
             self.equip_client(&mut prepared)?;
         }
-        let java_home = self.choose_java(&prepared)?;
+        let java = self.choose_java(&mut prepared)?;
         let mut write_log = None;
         if let Some(project) = &prepared.python {
             write_log =
@@ -30,7 +32,7 @@ impl Firepot {
             self.choose_python(&mut prepared)?;
             prepared.use_own_front_end();
         }
-        let exit_code = run_shell(&java_home, &mut prepared.submission, &self.cache)?;
+        let exit_code = run_shell(&java, &mut prepared.submission, &self.cache)?;
         if let Some((project, log)) = prepared.python.as_ref().zip(write_log) {
             project.record_writes(&log, &self.cache);
         }
@@ -38,6 +40,7 @@ impl Firepot {
             kill_abandoned(manager.as_ref(), &tag)?;
         }
         self.tidy(manager.as_ref());
+        self.train_later(&prepared.warm);
         Ok(exit_code)
     }
 }

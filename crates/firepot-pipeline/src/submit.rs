@@ -18,6 +18,7 @@ use crate::Firepot;
 use crate::check::Occasion;
 use crate::launch::java_home;
 use crate::outcome::Outcome;
+use crate::warm::WarmStart;
 
 /// Linked under one of these names, firepot is `firepot submit`.
 const SPARK_SUBMIT_NAMES: [&str; 3] = ["spark-submit", "spark2-submit", "spark3-submit"];
@@ -56,7 +57,9 @@ impl Firepot {
                 if let Ok(job) = Reading::job(&line, &environment, &runtime, main_class) {
                     self.guard(&job, None, Occasion::Submit)?;
                 }
-                let (java, args) = (java_home(&environment)?, line.for_spark_submit());
+                let (home, args) = (java_home(&environment)?, line.for_spark_submit());
+                let mut warm = WarmStart::for_submit(&settings, &environment)?;
+                let java = self.warm_java(home, &runtime, &settings, &environment, &mut warm);
                 let jvm = ClientJvm::with_args(&java, &runtime, &settings, &environment, &args)?;
                 return Err(jvm.exec());
             }

@@ -34,6 +34,7 @@ mod submit_line;
 mod text;
 mod url;
 mod values;
+mod warmth;
 
 pub use app::{
     App, Language, Library, PYTHON_ENVIRONMENT_LINK, PYTHON_PROJECT_LINK, safe_file_name,
@@ -58,3 +59,4 @@ pub use submit_line::SubmitLine;
 pub use text::decode_text;
 pub use url::Url;
 pub use values::{parse_bytes, parse_milliseconds, split_words};
+pub use warmth::{Warming, Warmth};

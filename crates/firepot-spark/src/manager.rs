@@ -6,7 +6,7 @@ use anyhow::Result;
 use firepot_content::{Chore, Cleaned};
 use serde::Serialize;
 
-use crate::{RunStatus, Runs, Submission};
+use crate::{RunStatus, Runs, Submission, Warming, Warmth};
 
 pub trait ClusterManager {
     /// What [`Self::start`] would send, without writing anything.
@@ -14,6 +14,12 @@ pub trait ClusterManager {
 
     /// Stores the code for good, and rewrites `submission` so that stock spark-submit finds it.
     fn publish(&self, submission: &mut Submission) -> Result<Shipment>;
+
+    /// Rewrites `submission` so that its containers start sooner. An error says why they get no
+    /// class cache, and leaves a submission that runs.
+    fn warm(&self, _: &mut Submission, _: Warming) -> Result<Warmth> {
+        anyhow::bail!("this manager delivers none")
+    }
 
     fn start(&self, submission: &mut Submission) -> Result<Started>;
 

@@ -36,6 +36,15 @@ impl Runtime {
         self.home.join("jars").join(name)
     }
 
+    /// Its part of the class path on this machine. From Spark 4 on the launcher puts SLF4J first,
+    /// ahead of the copies inside other jars.
+    pub fn class_path(&self) -> Vec<String> {
+        let logging =
+            self.jars.iter().find(|name| self.line >= (4, 0) && name.starts_with("slf4j-api-"));
+        let names = logging.map(String::as_str).into_iter().chain(["*"]);
+        names.map(|name| self.jar_path(name).display().to_string()).collect()
+    }
+
     /// Whether `jars/` has that Maven artifact, in whatever version.
     pub fn holds(&self, artifact: &str) -> bool {
         self.jars.iter().any(|name| Self::version_in_name(name, artifact).is_some())

@@ -24,6 +24,7 @@ mod clean;
 mod deliver;
 mod folders;
 mod lease;
+mod pin;
 mod protocol;
 mod provide;
 mod shared;
@@ -33,6 +34,7 @@ mod sweep;
 mod witness;
 
 pub use lease::Holder;
+pub use pin::Pin;
 pub use shared::{SHARED_STORE_KEY, SharedStore};
 pub use store::{STORE_KEY, STORED_TIME, Store};
 pub use survey::{Survey, Untrusted};

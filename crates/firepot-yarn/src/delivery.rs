@@ -7,6 +7,7 @@ use anyhow::Result;
 use firepot_content::Blob;
 use firepot_report::refuse;
 use firepot_spark::{DeployMode, Language, Location, Resource, Submission};
+use firepot_warm::container_files;
 
 use crate::grouping::group_libraries;
 
@@ -38,11 +39,9 @@ impl SparkFiles {
         } else if let Some(key) = jars_key {
             files.jars = settings.resources(key)?;
         } else {
-            let jars = runtime.jars.iter().map(|name| (name.clone(), runtime.jar_path(name)));
-            files.archive = Some(
-                Location::Made(Blob::tar(format!("spark-{}-jars.tar", runtime.version), jars)?)
-                    .into(),
-            );
+            let name = format!("spark-{}-jars.tar", runtime.version);
+            files.archive =
+                Some(Location::Made(Blob::tar_of(name, container_files(runtime)?)).into());
         }
         if submission.app.language == Language::Python {
             files.python = match environment.get(PYSPARK_VARIABLE) {

@@ -14,6 +14,7 @@
 //! ```
 
 mod aggregated_log;
+mod class_cache;
 mod clean_up;
 mod conf_archive;
 mod container;
@@ -39,8 +40,10 @@ mod shell;
 mod sources;
 mod submit;
 mod tokens;
+mod warm_start;
 mod web;
 
+pub use class_cache::container_slot;
 pub use delivery::SparkFiles;
 pub use grouping::group_libraries;
 pub use limits::{default_file_system, largest_container, obeys_queue, scheduler};

@@ -10,7 +10,7 @@ use firepot_hadoop::PROXY_VARIABLE;
 use firepot_report::{causes, note, refuse, warn};
 use firepot_spark::{
     ClusterManager, DeployMode, Environment, Language, Placement, Preview, Resource, Runs,
-    Settings, Shipment, Start, Started, Submission, Upload,
+    Settings, Shipment, Start, Started, Submission, Upload, Warming, Warmth,
 };
 use firepot_store::{Holder, Survey, Untrusted};
 
@@ -19,6 +19,7 @@ use crate::grouping::group_libraries;
 use crate::hand_over::{needs_jvm, no_file_access};
 use crate::links::APP_JAR;
 use crate::session::Session;
+use crate::warm_start;
 
 /// Kinds of lease holder. Where Spark's client submits, the id is not known beforehand.
 pub(crate) const BY_ID: &str = "yarn-application";
@@ -45,7 +46,7 @@ impl<'a> Yarn<'a> {
     }
 
     /// Becomes the submission's user, and says why firepot cannot work as them, if it cannot.
-    fn act_for(&self, submission: &Submission) -> Result<Option<String>> {
+    pub(crate) fn act_for(&self, submission: &Submission) -> Result<Option<String>> {
         if let Some(user) = &submission.proxy_user {
             let mut environment = submission.environment.clone();
             environment.set(PROXY_VARIABLE, user);
@@ -150,6 +151,12 @@ impl ClusterManager for Yarn<'_> {
         self.prepare_to_publish(submission)?;
         let (store, holder) = (self.store()?, Holder::published(submission.name()));
         deliver_all(submission, |resources| store.deliver(resources, &holder, self.cache))
+    }
+
+    fn warm(&self, submission: &mut Submission, warming: Warming) -> Result<Warmth> {
+        let warmth = self.add_class_cache(submission, warming);
+        warm_start::tune(submission);
+        warmth
     }
 
     fn start(&self, submission: &mut Submission) -> Result<Started> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use firepot_pipeline::{EnvironmentRequest, ImageOptions, Request};
+use firepot_pipeline::{EnvironmentRequest, ImageOptions, Request, TRAIN_COMMAND};
 
 use crate::spark_options::SparkOptions;
 
@@ -93,6 +93,19 @@ pub enum Command {
         #[command(flatten)]
         application: Application,
     },
+    /// Train the class cache for the target's Spark and JVM now
+    #[command(
+        after_help = "On YARN this runs one small application, since only the nodes know their JVM.\n\nExample:\n  firepot warm --target prod"
+    )]
+    Warm {
+        /// Train an image's cache in a pod, even if this machine can run its JVM
+        #[arg(long)]
+        on_cluster: bool,
+        #[command(flatten)]
+        application: Application,
+    },
+    #[command(name = TRAIN_COMMAND, hide = true)]
+    Train { orders: String },
     /// Show a run's state
     Status(OneRun),
     /// Print a run's driver output

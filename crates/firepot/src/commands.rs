@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use firepot_pipeline::{
     Destination, EnvironmentSummary, Exported, Firepot, Outcome, RunOptions, Severity, Tier,
-    setup_manifest,
+    Warmed, setup_manifest,
 };
 use firepot_report::{WithHint, bytes, count, step};
 use firepot_spark::{LogStream, RunStatus, Runs};
@@ -98,6 +98,13 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
             show_summary("built", &image.outcome);
             show(json, &image, || format!("{}\n", image.reference))
         }
+        Command::Warm { on_cluster, application } => {
+            let warmed = firepot.warm(&application.into(), on_cluster)?;
+            let line =
+                |one: &Warmed| format!("{} has a class cache for {}\n", one.place, one.trained_for);
+            show(json, &warmed, || warmed.iter().map(line).collect())
+        }
+        Command::Train { orders } => firepot.train(&orders).map(|()| 0),
         Command::Status(run) => show_status(firepot.with_runs(
             &run.cluster.into(),
             Some(&run.id),

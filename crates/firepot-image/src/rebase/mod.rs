@@ -18,6 +18,7 @@ use self::footing::{Packages, packages_in};
 use crate::application_tier::{APPLICATION_LAYER, PROJECT};
 use crate::assemble::{AddedLayer, STANDARD_LABELS, assemble, layer_names};
 use crate::base::{ENVIRONMENT_LABEL, variable_in};
+use crate::class_cache::{CACHE_LAYER, SCRIPTS_LAYER};
 use crate::described::Described;
 use crate::draft::{Draft, variables_in};
 use crate::image::{Part, Variant};
@@ -28,7 +29,6 @@ use crate::{Base, Image, Registries};
 
 /// How its name starts.
 const JVM_LAYER: &str = "openjdk ";
-const CLASS_CACHE_LAYER: &str = "class cache";
 
 /// One platform's image between its two bases.
 struct Move<'a> {
@@ -111,7 +111,10 @@ impl<'a> Move<'a> {
         variables::carry_over(self.config, &self.old, &mut draft);
         let mut added = Vec::new();
         for layer in &self.own {
-            if layer.name == CLASS_CACHE_LAYER && !(has_own_spark && self.has_layer(JVM_LAYER)) {
+            if layer.name == SCRIPTS_LAYER && !has_own_spark {
+                // The entrypoint is the new base's, which may have scripts for a cache of its own.
+                continue;
+            } else if layer.name == CACHE_LAYER && !(has_own_spark && self.has_layer(JVM_LAYER)) {
                 note(
                     "dropping the class cache, which was made for the old base; `firepot image` makes a new one",
                 );

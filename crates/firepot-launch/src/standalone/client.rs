@@ -90,7 +90,7 @@ impl SparkClient {
             // The class to run is one of Spark's own.
             line = line.for_shell("spark-internal");
         }
-        let mut jvm = ClientJvm::for_line(&java_home, &submission, &line)?;
+        let mut jvm = ClientJvm::for_line(&java_home.into(), &submission, &line)?;
         // In a group of its own, so that Ctrl-C reaches only firepot.
         jvm.command.process_group(0).stdin(Stdio::null()).stdout(Stdio::null());
         jvm.command.stderr(Stdio::piped());

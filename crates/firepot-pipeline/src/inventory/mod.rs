@@ -1,5 +1,6 @@
 //! What an application or an image holds, by tier.
 
+mod advice;
 mod image;
 mod inspect;
 mod project;
@@ -7,6 +8,7 @@ mod resolved;
 mod sbom;
 mod subject;
 
+pub use advice::Advice;
 pub use firepot_inventory::{Change, Changes, Scan, Severity, Supply, Tier, TierSize};
-pub use inspect::{Advice, Inspection};
+pub use inspect::Inspection;
 pub use sbom::Sbom;

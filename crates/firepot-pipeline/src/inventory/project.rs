@@ -9,6 +9,7 @@ use firepot_runtime::own_java;
 use firepot_spark::{App, Language, Location, Master, Resource, Settings, Submission};
 use firepot_yarn::{SparkFiles, group_libraries};
 
+use super::advice::{self, Advice};
 use super::resolved::add_resolved;
 use crate::pods::PodImage;
 use crate::prepare::{Prepared, Purpose};
@@ -23,11 +24,13 @@ impl Firepot {
         &self,
         request: &Request,
         as_image: bool,
+        advice: Option<&mut Vec<Advice>>,
     ) -> Result<(Inventory, Prepared)> {
         let names_image = request.image.base.is_some() || request.image.push.is_some();
         let is_submitted = !(as_image || names_image) || is_for_kubernetes(request)?;
         let purpose = if is_submitted { Purpose::Cluster } else { Purpose::Image };
         let mut prepared = self.prepare(request, purpose)?;
+        let unused = advice.as_ref().map(|_| self.unused_components(&prepared)).transpose()?;
         let subject = prepared.outcome.app.as_ref().map(|app| app.main.clone()).unwrap_or_default();
         let mut inventory = Inventory { subject, ..Inventory::default() };
         let planned = if matches!(prepared.image, Some(PodImage::Built(_))) {
@@ -55,6 +58,14 @@ impl Firepot {
         };
         self.add_resources(&planned, &prepared.submission.app, &mut inventory)?;
         add_resolved(&prepared, &mut inventory)?;
+        if let Some((all, unused)) = advice.zip(unused) {
+            if is_submitted {
+                self.look_for_class_caches(&mut prepared);
+            }
+            all.extend(
+                advice::of_project(&prepared).into_iter().chain(advice::of_components(&unused)),
+            );
+        }
         Ok((inventory, prepared))
     }
 

@@ -23,7 +23,7 @@ pub struct Sbom {
 impl Firepot {
     /// A project's is attached to the image that `firepot image` pushed for the same sources.
     pub fn sbom(&self, request: &Request, attach: bool) -> Result<Sbom> {
-        let (inventory, project) = self.take_inventory(request, attach)?;
+        let (inventory, project) = self.take_inventory(request, attach, None)?;
         let mut sbom =
             Sbom { document: inventory.sbom(), gaps: inventory.sbom_gaps(), attached: None };
         if !attach {
@@ -55,6 +55,6 @@ impl Firepot {
     pub fn scan(&self, request: &Request) -> Result<Scan> {
         // First, since a build may take minutes.
         let scanner = Grype::find()?;
-        scanner.scan(&self.take_inventory(request, false)?.0, &self.cache)
+        scanner.scan(&self.take_inventory(request, false, None)?.0, &self.cache)
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use firepot_inventory::Inventory;
 
+use super::Advice;
 use crate::prepare::Prepared;
 use crate::{Firepot, Request};
 
@@ -42,12 +43,13 @@ impl Firepot {
         &self,
         request: &Request,
         as_image: bool,
+        advice: Option<&mut Vec<Advice>>,
     ) -> Result<(Inventory, Option<Prepared>)> {
         let taken = match Subject::at(&request.path) {
             Subject::Saved => (Inventory::load(&request.path)?, None),
             Subject::Image(name) => (self.image_inventory(&name, &request.image)?, None),
             Subject::Project => {
-                let (inventory, prepared) = self.project_inventory(request, as_image)?;
+                let (inventory, prepared) = self.project_inventory(request, as_image, advice)?;
                 (inventory, Some(prepared))
             }
         };

@@ -8,3 +8,4 @@ pub mod probe;
 pub mod rules;
 pub mod servers;
 pub mod user;
+pub mod warmth;

@@ -116,6 +116,8 @@ impl User {
         );
         // On YARN, the driver's Python must match the node's.
         command.envs(env::var("HADOOP_CONF_DIR").map(|_| ("PYSPARK_PYTHON", "/usr/bin/python3")));
+        // Training takes a minute, so only the tests of warm start turn it on.
+        command.env("FIREPOT_WARM_START", "false");
         command.envs(self.variables.iter().cloned());
         command
     }

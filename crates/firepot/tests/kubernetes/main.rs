@@ -20,3 +20,4 @@ mod registries;
 mod repository;
 mod schedulers;
 mod team;
+mod warm;

@@ -21,3 +21,4 @@ mod sources;
 mod standalone;
 mod stock;
 mod store;
+mod warm;

@@ -1,0 +1,121 @@
+//! Whether to start warm, and the JVM options for it. None overrides one that the user gave.
+
+use anyhow::Result;
+use firepot_report::refuse;
+use firepot_spark::{Environment, Runtime, Settings};
+use regex::Regex;
+
+pub const WARM_START_KEY: &str = "spark.firepot.warmStart";
+pub const WARM_START_VARIABLE: &str = "FIREPOT_WARM_START";
+
+/// Options by which a user takes charge of class sharing, for Rust and bash alike.
+pub const OWN_SHARING: &str = "-Xshare|-XX:[+-]?(Shared|Archive|AutoCreateShared|AOT|DumpLoaded)";
+/// The same for the compilers.
+pub const OWN_COMPILER: &str = "-Xint|-Xcomp|-XX:[+-]?(Tier|CompileThreshold|CompilationMode)";
+
+/// The optimizing compiler otherwise spends a third of a short job on code that has run its last.
+/// A loop that is really hot passes these counts within milliseconds.
+const LATER_OPTIMIZER: [&str; 4] = [
+    "-XX:Tier4InvocationThreshold=100000",
+    "-XX:Tier4MinInvocationThreshold=12000",
+    "-XX:Tier4CompileThreshold=300000",
+    "-XX:Tier4BackEdgeThreshold=400000",
+];
+/// A JVM that rejects a cache says so on stdout, under log tags that differ by version.
+const WARNINGS_TO_STDERR: [&str; 2] = ["-Xlog:all=off", "-Xlog:all=warning:stderr"];
+
+/// The setting beats the variable, which beats `usual`.
+pub fn is_warm_start_on(
+    settings: &Settings,
+    environment: &Environment,
+    usual: bool,
+) -> Result<bool> {
+    Ok(match (settings.boolean(WARM_START_KEY)?, environment.get(WARM_START_VARIABLE)) {
+        (Some(is_on), _) => is_on,
+        (None, None) => usual,
+        (None, Some(text)) => match text.parse() {
+            Ok(is_on) => is_on,
+            Err(_) => refuse!("{WARM_START_VARIABLE} is `{text}`"; "set it to true or false"),
+        },
+    })
+}
+
+/// What the user's own options for one JVM leave to firepot.
+pub struct Tuning {
+    given: String,
+    may_be_java_8: bool,
+}
+
+impl Tuning {
+    pub fn beside(given: String, spark: &Runtime) -> Self {
+        Self { given, may_be_java_8: spark.minimum_java < 11 }
+    }
+
+    /// For the JVM of `role`, such as `driver` or `yarn.am`, whose variables are under `variables`.
+    pub fn of_role(role: &str, variables: &str, settings: &Settings, spark: &Runtime) -> Self {
+        let keys = [
+            format!("spark.{role}.defaultJavaOptions"),
+            format!("spark.{role}.extraJavaOptions"),
+            format!("{variables}.JAVA_TOOL_OPTIONS"),
+            format!("{variables}.JDK_JAVA_OPTIONS"),
+        ];
+        Self::beside(
+            Vec::from_iter(keys.iter().filter_map(|key| settings.get(key))).join(" "),
+            spark,
+        )
+    }
+
+    /// Fails if the user has taken charge of class sharing.
+    pub fn allows_cache(&self) -> Result<()> {
+        self.find(OWN_SHARING).map_or(Ok(()), |own| anyhow::bail!("the JVM's options have {own}"))
+    }
+
+    pub fn for_compiler(&self) -> Vec<String> {
+        let options = LATER_OPTIMIZER.into_iter().filter(|_| self.find(OWN_COMPILER).is_none());
+        options.map(String::from).collect()
+    }
+
+    pub fn for_cache(&self, path: &str) -> Vec<String> {
+        let tolerance = self.may_be_java_8.then_some("-XX:+IgnoreUnrecognizedVMOptions");
+        // Without its checksums, a damaged file would crash the JVM.
+        let options = tolerance.into_iter().chain(["-XX:+VerifySharedSpaces"]);
+        let options = options.chain(WARNINGS_TO_STDERR).map(String::from);
+        options.chain([format!("-XX:SharedArchiveFile={path}")]).collect()
+    }
+
+    fn find(&self, pattern: &str) -> Option<&str> {
+        // Most jobs give no such options, and building a pattern takes a fraction of a millisecond.
+        let pattern = self.given.contains("-X").then(|| Regex::new(&format!(r"({pattern})\S*")))?;
+        Some(pattern.expect("the pattern is valid").find(&self.given)?.as_str())
+    }
+}
+
+/// Puts `options`, which hold no blanks, before those that `key` has.
+pub fn prepend_options(settings: &mut Settings, key: &str, options: &[String]) {
+    let all = Vec::from_iter(options.iter().map(String::as_str).chain(settings.get(key)));
+    if !options.is_empty() {
+        settings.derive(key, all.join(" "));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_users_own_options_keep_ours_away() {
+        for (given, has_cache, has_compiler) in [
+            ("", true, true),
+            ("-XX:+UseG1GC -Xss4m -Dshare=off", true, true),
+            ("-Xshare:off", false, true),
+            ("-XX:SharedArchiveFile=mine.jsa", false, true),
+            ("-XX:AOTCache=mine.aot", false, true),
+            ("-XX:TieredStopAtLevel=1", true, false),
+            ("-XX:-TieredCompilation", true, false),
+        ] {
+            let tuning = Tuning { given: given.to_owned(), may_be_java_8: false };
+            let found = (tuning.allows_cache().is_ok(), !tuning.for_compiler().is_empty());
+            assert_eq!(found, (has_cache, has_compiler), "{given}");
+        }
+    }
+}

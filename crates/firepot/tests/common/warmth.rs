@@ -1,0 +1,46 @@
+//! The application that reports whether its JVMs have a class cache.
+
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use crate::common::user::{Ran, User};
+
+pub const WARM: &str = "driver warm, executor warm, defaults from a jar\n";
+pub const COLD: &str = "driver cold, executor cold, defaults from a jar\n";
+pub const TRAINS: &str = "training a class cache";
+
+impl User {
+    /// Writes `warmth.jar`, and leaves warm start at its default.
+    pub fn with_warmth(mut self) -> Self {
+        self.write("Warmth.java", include_str!("../fixtures/Warmth.java"));
+        self.shell(r#"javac --release 8 -proc:none -cp "$SPARK_HOME/jars/*" Warmth.java; jar cfe warmth.jar Warmth Warmth.class"#).ok();
+        self.variables.push(("FIREPOT_WARM_START", String::new()));
+        self
+    }
+
+    /// The same user with nothing in their cache.
+    pub fn move_to_another_machine(&mut self) {
+        let cache = self.scratch.path().join(format!("cache-{}", self.variables.len()));
+        self.variables.push(("FIREPOT_CACHE_DIR", cache.display().to_string()));
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn trains_nothing(self) -> Self {
+        assert!(!self.stderr.contains(TRAINS), "{}", self.stderr);
+        self
+    }
+
+    /// Until the process that this run left has ended.
+    #[track_caller]
+    pub fn await_training(self) {
+        let said = self.says("in the background (process ").stderr;
+        let id = said.split("(process ").nth(1).unwrap().split(')').next().unwrap();
+        let began = Instant::now();
+        while fs::read_link(format!("/proc/{id}/exe")).is_ok() {
+            assert!(began.elapsed() < Duration::from_secs(900), "the training does not end");
+            thread::sleep(Duration::from_millis(200));
+        }
+    }
+}
