@@ -226,7 +226,7 @@ fn is_within(path: &str, top: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use firepot_content::{Blob, Member};
+    use firepot_content::{Blob, Digest, Member};
 
     use super::*;
 
@@ -246,6 +246,25 @@ mod tests {
         .write_to(&mut bytes)
         .unwrap();
         Facts::scan(&bytes[..], folder).unwrap().listed_in(folder)
+    }
+
+    #[test]
+    fn a_layer_may_stop_at_its_last_files_last_byte() {
+        let file = Member::File(Blob::from_bytes("", "root"), 0o644);
+        let mut bytes = Vec::new();
+        Blob::tar_of("", [("etc/passwd".to_owned(), file)].into()).write_to(&mut bytes).unwrap();
+        bytes.truncate(bytes.iter().rposition(|byte| *byte != 0).unwrap() + 1);
+
+        let (layout, digest) = (tempfile::tempdir().unwrap(), Digest::of(&bytes));
+        let blobs = layout.path().join("blobs/sha256");
+        fs::create_dir_all(&blobs).unwrap();
+        fs::write(blobs.join(digest.to_string()), bytes).unwrap();
+        let facts = Facts::of_layer(
+            &Descriptor { digest: digest.oci(), ..Descriptor::default() },
+            &Source::Layout(layout.path().to_owned(), None),
+            &Cache::at(&layout.path().join("cache")).unwrap(),
+        );
+        assert_eq!(facts.unwrap().read("/etc/passwd").unwrap(), b"root");
     }
 
     #[test]

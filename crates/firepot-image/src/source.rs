@@ -118,11 +118,13 @@ impl Source {
     pub fn open_layer(&self, layer: &Descriptor, cache: &Cache) -> Result<Box<dyn io::Read>> {
         let piece = self.layer(layer, cache)?;
         let file = io::BufReader::new(File::open(piece.blob.path().context("a layer is a file")?)?);
-        Ok(match &layer.media_type {
+        let tar: Box<dyn io::Read> = match &layer.media_type {
             kind if kind.ends_with("gzip") => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
             kind if kind.ends_with("zstd") => Box::new(zstd::Decoder::with_buffer(file)?),
             _ => Box::new(file),
-        })
+        };
+        // umoci ends a layer with neither the last file's padding nor an end mark.
+        Ok(Box::new(io::Read::chain(tar, &[0; 1024][..])))
     }
 
     fn download(&self, layer: &Descriptor, path: &Path) -> Result<()> {
