@@ -17,6 +17,7 @@
 mod build;
 mod compile;
 mod conda_file;
+mod conda_record;
 mod declared;
 mod environment;
 mod interpreter;
@@ -39,6 +40,7 @@ mod wheel;
 mod workshop;
 
 pub use build::Target;
+pub use conda_record::CondaRecord;
 pub use declared::{Choices, Requirements};
 pub use environment::PythonEnvironment;
 pub use firepot_fetch::System;

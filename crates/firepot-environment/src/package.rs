@@ -14,7 +14,7 @@ use crate::compile::compile;
 use crate::pin::normalize;
 use crate::relocate::relocate;
 use crate::workshop::Workshop;
-use crate::{PLACE, site_packages};
+use crate::{CondaRecord, PLACE, site_packages};
 
 /// Part of every key. Raise it when the same package would get other files.
 const FORMAT: u32 = 2;
@@ -82,15 +82,17 @@ impl Package {
     ) -> Result<Self> {
         let Workshop { system, python, cache, .. } = *workshop;
         let prefix = CondaPrefix { system, python, place: PLACE.as_ref(), channels };
+        let record = CondaRecord::of_package(package);
         let install = |folder: &Path| {
             workshop
                 .conda_notice
                 .call_once(|| step(format!("installing conda packages for Python 3.{python}")));
-            package.place_in(folder, &prefix, cache)
+            package.place_in(folder, &prefix, cache)?;
+            record.write_in(folder)
         };
         Ok(Self {
             is_conda: true,
-            ..Self::make(&package.name, &package.sha256, workshop, install)?
+            ..Self::make(&package.name, &(&package.sha256, &record), workshop, install)?
         })
     }
 

@@ -17,7 +17,7 @@ use crate::pin::{Pin, normalize};
 use crate::record::recorded_files;
 use crate::startup::startup_package;
 use crate::workshop::Workshop;
-use crate::{PythonEnvironment, Requirements, site_packages};
+use crate::{CondaRecord, PythonEnvironment, Requirements, site_packages};
 
 /// The files are taken as they lie, whatever installed them. `project` says what to skip, and
 /// which editable install is the application.
@@ -83,6 +83,7 @@ pub fn pack_prefix(
     let has_own = |name: &str| copied.iter().any(|package| package.name == format!("{site}{name}"));
     packages.retain(|package| package.name != "setuptools" || !has_own("setuptools"));
     packages.extend(copied);
+    packages.push(conda_records(prefix, project, &workshop)?);
     packages.extend(map_parallel(&editables, |pin| project.install(pin, &workshop))?);
     packages.push(startup_package(&packages, &conda_variables(prefix), &workshop)?);
     Ok(PythonEnvironment::new(packages, system, python))
@@ -146,6 +147,14 @@ fn editable_source(dist_info: &Path) -> Option<PathBuf> {
     let url: Url =
         origin["url"].as_str().filter(|_| origin["dir_info"]["editable"] == true)?.parse().ok()?;
     url.to_file_path().ok().map(|path| path.canonicalize().unwrap_or(path))
+}
+
+fn conda_records(prefix: &Path, project: &Requirements, workshop: &Workshop) -> Result<Package> {
+    let mut records = CondaRecord::all_in(prefix)?;
+    records.retain(|record| project.ships(&normalize(&record.name)));
+    Package::make("conda-meta", &("conda records", &records), workshop, |folder| {
+        records.iter().try_for_each(|record| record.write_in(folder))
+    })
 }
 
 /// Those of `conda env config vars`.

@@ -37,7 +37,7 @@ fn is_leftover(file: &str) -> bool {
     let (folder, name) = file.rsplit_once('/').unwrap_or(("", file));
     folder.ends_with("__pycache__")
         || folder.ends_with(".dist-info") && NOTES.contains(&name)
-        || folder == "conda-meta"
+        || folder == "conda-meta" && !name.ends_with(".json")
         || [".lock", "CACHEDIR.TAG"].contains(&file)
 }
 

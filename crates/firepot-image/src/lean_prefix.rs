@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use firepot_content::{Blob, Cache, Digest, FIXED_TIME, Member, list_folder};
+use firepot_environment::CondaRecord;
 use regex::Regex;
 
 use crate::draft::{Files, Layer, tree};
@@ -44,12 +45,13 @@ pub(crate) fn pack_prefix(name: &str, prefix: &Path, place: &str, cache: &Cache)
     // Each package's record is named for its version and build.
     let packages = list_folder(&prefix.join("conda-meta"));
     let packages = Vec::from_iter(packages.iter().filter_map(|path| path.file_name()?.to_str()));
-    let key = Digest::of_key(&("lean prefix 1", prefix, packages, place));
+    let key = Digest::of_key(&("lean prefix 2", prefix, packages, place));
     pack(name, &key, cache, |_| {
         let mut files = tree(prefix, is_wanted)?;
         if prefix.join("lib/jvm").is_dir() {
             drop_what_the_jvm_never_loads(prefix, &mut files)?;
         }
+        add_records(prefix, &mut files)?;
         let placed = files.into_iter().map(|(path, member)| {
             let member = rewritten(&prefix.join(&path), member)?;
             Ok((format!("{}/{path}", &place[1..]), member))
@@ -59,8 +61,23 @@ pub(crate) fn pack_prefix(name: &str, prefix: &Path, place: &str, cache: &Cache)
 }
 
 fn is_wanted(path: &str) -> bool {
+    !UNUSED.is_match(path) || is_licence(path)
+}
+
+fn is_licence(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or_default();
-    !UNUSED.is_match(path) || LICENCES.iter().any(|start| name.starts_with(start))
+    LICENCES.iter().any(|start| name.starts_with(start))
+}
+
+/// A package of which only the licence is left gets none, or a scan would blame the image for it.
+fn add_records(prefix: &Path, files: &mut Files) -> Result<()> {
+    for record in CondaRecord::all_in(prefix)? {
+        if record.files.iter().any(|path| files.contains_key(path) && !is_licence(path)) {
+            files
+                .insert(record.path(), Member::File(Blob::from_bytes("", record.to_json()), 0o644));
+        }
+    }
+    Ok(())
 }
 
 /// The JDK's package depends on others for one library each, and they bring all their programs and
@@ -113,4 +130,34 @@ fn redated(mut code: Vec<u8>) -> Option<Vec<u8>> {
     date.copy_from_slice(&(FIXED_TIME as u32).to_le_bytes());
     // Otherwise those bytes held a hash of the source.
     (flags == [0; 4]).then_some(code)
+}
+
+#[test]
+fn only_packages_with_files_left_keep_a_record() {
+    let prefix = tempfile::tempdir().unwrap();
+    let write = |path: &str, text: &str| {
+        let path = prefix.path().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    };
+    write("conda-meta/history", "# cmd: install");
+    for (name, installed) in [
+        ("zlib", ["lib/libz.so.1", "include/zlib.h"]),
+        ("tk", ["lib/libtk8.6.so", "lib/tk8.6/LICENSE"]),
+    ] {
+        installed.iter().for_each(|path| write(path, ""));
+        let record = serde_json::json!({
+            "name": name, "version": "1", "build": "h0", "subdir": "linux-64", "files": installed,
+            "url": "https://me:secret@example.com/a.conda", "extracted_package_dir": "/home/me",
+        });
+        write(&format!("conda-meta/{name}-1-h0.json"), &record.to_string());
+    }
+    let mut files = tree(prefix.path(), is_wanted).unwrap();
+    add_records(prefix.path(), &mut files).unwrap();
+    files.retain(|path, _| path.starts_with("conda-meta/"));
+    assert_eq!(Vec::from_iter(files.keys()), ["conda-meta/zlib-1-h0.json"]);
+    let Some((_, Member::File(record, _))) = files.pop_first() else { panic!("not a file") };
+    let mut bytes = Vec::new();
+    record.write_to(&mut bytes).unwrap();
+    assert_eq!(bytes, br#"{"name":"zlib","version":"1","build":"h0","subdir":"linux-64"}"#);
 }

@@ -7,9 +7,6 @@ use firepot_report::count;
 use crate::{File, Inventory, Kind, Package, Supply, Tier};
 
 const RPM_DATABASES: [&str; 2] = ["var/lib/rpm/", "usr/lib/sysimage/rpm/"];
-/// By a file that only such a prefix has. firepot leaves conda's own records out of them.
-const CONDA_PREFIXES: [(&str, &str); 3] =
-    [("opt/java/", "bin/java"), ("opt/python/", "bin/python"), ("opt/firepot/env/", "bin/python3")];
 
 pub(crate) struct Component<'a> {
     pub tier: Tier,
@@ -73,16 +70,6 @@ impl Inventory {
             && packages().any(|package| matches!(package.kind, Kind::Deb | Kind::Apk))
         {
             gaps.push("the OS's name, without which its packages match no advisory".to_owned());
-        }
-        for (prefix, sign) in CONDA_PREFIXES {
-            let inside = || files().filter(|file| file.path.starts_with(prefix));
-            if inside().any(|file| file.path[prefix.len()..] == *sign)
-                && !inside()
-                    .flat_map(|file| &file.packages)
-                    .any(|package| package.kind == Kind::Conda)
-            {
-                gaps.push(format!("the conda packages in /{prefix}, of which it holds no record"));
-            }
         }
         let libraries = self.files().filter(|(piece, _)| piece.tier != Tier::Application);
         let is_ungrouped =

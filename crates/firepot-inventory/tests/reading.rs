@@ -220,10 +220,7 @@ fn an_sbom_puts_what_is_shaded_in_among_the_dependencies_and_says_what_it_lacks(
         ("META-INF/maven/c/d/pom.properties", &pom("org.old", "lib", "2")),
     ]);
     let inventory = image(&[
-        (
-            None,
-            &[("opt/java/bin/java", b""), ("removed.jar", &jar), ("var/lib/rpm/rpmdb.sqlite", b"")],
-        ),
+        (None, &[("removed.jar", &jar), ("var/lib/rpm/rpmdb.sqlite", b"")]),
         (Some("application"), &[(".wh.removed.jar", b""), ("opt/firepot/app/etl.jar", &jar)]),
     ]);
     let sbom: serde_json::Value = serde_json::from_str(&inventory.sbom()).unwrap();
@@ -235,8 +232,8 @@ fn an_sbom_puts_what_is_shaded_in_among_the_dependencies_and_says_what_it_lacks(
             "application:shipped:pkg:maven/com.example/etl@1"
         ]
     );
-    let [rpm, conda] = &inventory.sbom_gaps()[..] else { panic!("two gaps") };
-    assert!(rpm.contains("rpm database") && conda.contains("/opt/java/"));
+    let [rpm] = &inventory.sbom_gaps()[..] else { panic!("one gap") };
+    assert!(rpm.contains("rpm database"));
     assert_eq!(sbom["compositions"][0]["aggregate"], "incomplete");
 }
 

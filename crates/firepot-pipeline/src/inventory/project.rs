@@ -57,7 +57,7 @@ impl Firepot {
             [planned, code(&submission.app, submission.master == Master::Yarn)?].concat()
         };
         self.add_resources(&planned, &prepared.submission.app, &mut inventory)?;
-        add_resolved(&prepared, &mut inventory)?;
+        add_resolved(&prepared, &mut inventory);
         if let Some((all, unused)) = advice.zip(unused) {
             if is_submitted {
                 self.look_for_class_caches(&mut prepared);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::common::user::{Ran, User, lab, repository};
-use crate::team::{K8S, SPARK_4, by_digest};
+use crate::team::{K8S, OS, SPARK_4, by_digest};
 
 const LOG4J: &str = "pkg:maven/org.apache.logging.log4j/log4j-core@2.14.1";
 const VALIDATE: &str = "import sys
@@ -265,4 +265,18 @@ fn sboms_of_jvm_and_python_builds_are_valid_cyclonedx() {
         findings(&user.firepot(&[&["scan", "--json"], &on_yarn]).ok().json())
             .contains("dependencies TEST-SIX")
     );
+}
+
+#[test]
+#[ignore = "slow"]
+fn an_images_sbom_has_the_conda_packages_of_its_jvm_and_python() {
+    let user = User::of_team("4.1.4");
+    user.write("job.py", "import pyspark");
+    let image = user.firepot(&[&["image", "--base", OS, "--push", &user.repository("job")]]).ok();
+    let sbom = user.firepot(&[&["sbom", image.stdout.trim()]]).ok();
+    for name in ["openjdk", "fontconfig", "python", "libsqlite"] {
+        assert_eq!(place(&sbom.json(), &format!("pkg:conda/{name}@")), ["runtime", "shipped"]);
+    }
+    // A lean image has no file of it.
+    assert!(!sbom.stdout.contains("pkg:conda/tk@"));
 }

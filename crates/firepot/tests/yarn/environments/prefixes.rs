@@ -37,5 +37,6 @@ fn a_conda_environment_that_pip_has_changed_is_packed_as_it_is() {
     user.shell("rm -r ../prefix").ok();
     let program = "import idna.new, zoneinfo\nprint(idna.__version__, idna.new.EDITED, '解 压' in zoneinfo.TZPATH[0])";
     user.in_archive(program).prints("3.7 True True");
+    user.shell("cat '../解 压'/conda-meta/python-3.10.*.json").prints(r#""subdir":"linux-64"}"#);
     user.shell("'../解 压/bin/normalizer' --version").prints("Python 3.10");
 }
