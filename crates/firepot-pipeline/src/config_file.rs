@@ -1,4 +1,4 @@
-//! The shape of `firepot.toml`.
+//! The shape of `firepot.toml`. The comments on its keys are the descriptions in its JSON schema.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -6,90 +6,140 @@ use std::path::Path;
 use anyhow::Result;
 use firepot_content::read_text;
 use firepot_report::refuse;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::{Spanned, Value};
+
+use crate::config_schema::conf_schema;
 
 pub(crate) const FILE_NAME: &str = "firepot.toml";
 
 /// Spark properties. Unquoted dotted keys arrive as nested tables.
 pub(crate) type Conf = BTreeMap<Spanned<String>, Value>;
 
-#[derive(Default, Deserialize)]
+/// What firepot cannot infer about a Spark application. Paths start at this file's folder.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+#[schemars(title = "firepot.toml")]
 pub(crate) struct ConfigFile {
+    /// The entry point: a class, a .py file, a module, a console script or package.module:function.
     pub main: Option<String>,
+    /// The Maven, sbt or Gradle module to build.
     pub module: Option<String>,
+    /// As --files; sent for one run and deleted after it.
     pub files: Vec<String>,
+    /// As --archives; sent for one run and deleted after it.
     pub archives: Vec<String>,
+    /// As --jars.
     pub jars: Vec<String>,
+    /// As --py-files.
     pub py_files: Vec<String>,
+    /// The versions to run on; by default the target's own, else what the project asks for.
     pub runtime: RuntimeTable,
+    /// `false` keeps a fat jar in one piece.
     pub split: Option<bool>,
+    /// How code reaches the pods on Kubernetes.
     pub delivery: Option<Delivery>,
+    /// The image to build, and where it goes.
     pub image: ImageTable,
+    /// What a team gives all its jobs, in an image's platform tier.
     pub platform: PlatformTable,
+    /// Connectors by name: s3, gcs, azure, kafka or avro.
     pub connectors: Vec<String>,
+    /// `false` leaves no build daemon running.
     pub daemon: Option<bool>,
+    /// How Maven is called.
     pub maven: BuildToolTable,
+    /// How sbt is called.
     pub sbt: BuildToolTable,
+    /// How Gradle is called.
     pub gradle: BuildToolTable,
+    /// Which Python sources and packages ship.
     pub python: PythonTable,
+    /// Spark properties.
+    #[schemars(schema_with = "conf_schema")]
     pub conf: Conf,
+    /// Places to run, each chosen with --target NAME.
     pub target: BTreeMap<String, TargetTable>,
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct RuntimeTable {
+    /// The version of Spark, such as "4.1.4" or "3.5".
     pub spark: Option<String>,
+    /// The version of Java, such as "17".
     pub java: Option<String>,
+    /// The version of Python, such as "3.11".
     pub python: Option<String>,
+    /// The nodes that a Python environment is for: linux/amd64 or linux/arm64.
     pub platform: Option<String>,
+    /// The oldest glibc on those nodes, such as "2.28".
     pub glibc: Option<String>,
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub(crate) struct ImageTable {
+    /// The repository to push to, as --push.
     pub repository: Option<String>,
+    /// The image to build on: a Spark image, a plain OS image, or oci:FOLDER[:TAG].
     pub base: Option<String>,
+    /// linux/amd64, linux/arm64 or both.
     pub platforms: Vec<String>,
+    /// Reach the repository's registry without TLS.
     pub plain_http: Option<bool>,
+    /// Components of Spark to leave out of an image on an OS base.
     pub without: Option<Vec<String>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub(crate) struct PlatformTable {
+    /// Paths or globs of jars for every job.
     pub jars: Vec<String>,
+    /// Python requirements, or files of them; they apply on every master.
     pub requirements: Vec<String>,
+    /// A folder of Hadoop's configuration.
     pub hadoop_conf: Option<String>,
+    /// PEM files for the OS, Python and Java to trust.
     pub certificates: Vec<String>,
+    /// A time zone, such as Europe/Oslo.
     pub timezone: Option<String>,
+    /// Environment variables.
     pub env: BTreeMap<String, String>,
+    /// Files to add: each path in the image, with its source here.
     pub files: BTreeMap<String, String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct BuildToolTable {
+    /// Arguments for every call of the tool.
     pub args: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct PythonTable {
+    /// Paths or globs that ship even if they would be left out.
     pub include: Vec<String>,
+    /// Patterns, as in .gitignore, to leave out.
     pub exclude: Vec<String>,
+    /// `true` always builds a Python environment, and `false` never.
     pub environment: Option<bool>,
+    /// The files to take requirements from, in place of those that firepot finds.
     pub requirements: Option<Vec<String>>,
+    /// The project's extras to install.
     pub extras: Vec<String>,
+    /// Packages to leave out of the environment.
     pub skip: Vec<String>,
+    /// Whose Python an image's packages are for.
     pub interpreter: Interpreter,
 }
 
 /// How code reaches the pods on Kubernetes.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Delivery {
     #[default]
@@ -98,7 +148,7 @@ pub(crate) enum Delivery {
 }
 
 /// Whose Python an image's packages are for.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Interpreter {
     #[default]
@@ -106,21 +156,35 @@ pub(crate) enum Interpreter {
     Base,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub(crate) struct TargetTable {
+    /// As --master.
     pub master: Option<String>,
+    /// As --deploy-mode: client or cluster.
     pub deploy_mode: Option<String>,
+    /// As --queue.
     pub queue: Option<String>,
+    /// The cluster's configuration, in place of HADOOP_CONF_DIR.
     pub hadoop_conf_dir: Option<String>,
+    /// Overrides `delivery`.
     pub delivery: Option<Delivery>,
+    /// Overrides [image] by key.
     pub image: ImageTable,
+    /// Added to `files`.
     pub files: Vec<String>,
+    /// Added to `archives`.
     pub archives: Vec<String>,
+    /// Added to `jars`.
     pub jars: Vec<String>,
+    /// Added to `py-files`.
     pub py_files: Vec<String>,
+    /// Added to `connectors`.
     pub connectors: Vec<String>,
+    /// Overrides [runtime] by key.
     pub runtime: RuntimeTable,
+    /// Overrides [conf] by key.
+    #[schemars(schema_with = "conf_schema")]
     pub conf: Conf,
 }
 

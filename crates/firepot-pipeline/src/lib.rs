@@ -15,6 +15,7 @@ mod cluster;
 mod components;
 mod config;
 mod config_file;
+mod config_schema;
 mod control;
 mod environment;
 mod explain;
@@ -44,6 +45,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 pub use check::Checked;
+pub use config_schema::config_schema;
 pub use environment::{EnvironmentRequest, PackedEnvironment};
 pub use export::Exported;
 pub use firepot_check::Severity;

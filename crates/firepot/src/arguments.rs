@@ -10,6 +10,7 @@ use crate::spark_options::SparkOptions;
 /// Package an Apache Spark application, ship only what changed, and run it.
 #[derive(Parser)]
 #[command(version, args_override_self = true, max_term_width = 100)]
+#[command(mut_subcommands = crate::examples::with_examples)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -142,12 +143,14 @@ pub enum Command {
     },
     /// Write a commented firepot.toml from what the project shows
     Init {
-        /// Instead, print what a cluster needs before a first run
-        #[arg(long, value_name = "WHAT", value_parser = ["kubernetes"])]
+        /// Instead, print what a cluster needs before a first run, or firepot.toml's JSON schema
+        #[arg(long, value_name = "WHAT", value_parser = ["kubernetes", "schema"])]
         print: Option<String>,
         #[command(flatten)]
         project: Project,
     },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     #[command(flatten)]
     Rebase(crate::rebase::Command),
     #[command(flatten)]

@@ -144,6 +144,9 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
                 .collect();
             show(json, &runs, || tables::runs(&runs))
         }
+        Command::Init { print: Some(what), .. } if what == "schema" => {
+            show(true, &firepot_pipeline::config_schema(), String::new)
+        }
         Command::Init { print: Some(_), .. } => {
             show(json, &json!({ "manifest": setup_manifest() }), || setup_manifest().to_owned())
         }
@@ -152,6 +155,10 @@ pub fn execute(Arguments { command, json }: Arguments) -> Result<u8> {
             show(json, &json!({ "path": path }), || format!("{}\n", path.display()))
         }
         Command::Rebase(command) => command.execute(&firepot, json),
+        Command::Completions { shell } => {
+            let script = crate::completions::script(shell);
+            show(json, &json!({ "script": script }), || script)
+        }
         Command::Inventory(command) => command.execute(&firepot, json),
         Command::Housekeeping(command) => command.execute(&firepot, json),
     }

@@ -2,6 +2,8 @@
 
 mod arguments;
 mod commands;
+mod completions;
+mod examples;
 mod housekeeping;
 mod inventory;
 mod rebase;
