@@ -11,8 +11,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, DirBuilder, File};
-use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,9 +20,8 @@ use std::{env, io};
 use anyhow::{Context, Result};
 use firepot_report::{WithHint, note, refuse};
 use rustix::io::{FdFlags, fcntl_setfd};
-use tempfile::TempDir;
 
-use crate::{Depth, draft_name, list_folder, unique_name, unix_time};
+use crate::{Depth, list_folder, unix_time};
 
 pub(crate) const LASTING: &str = "lasting";
 const ELSEWHERE: &str = "set FIREPOT_CACHE_DIR to a folder of your own";
@@ -196,57 +194,7 @@ impl Cache {
         File::options().read(true).write(true).create(true).truncate(false).open(path)
     }
 
-    /// An empty folder on the cache's file system, deleted when dropped.
-    pub fn scratch(&self) -> Result<TempDir> {
-        self.scratch_named(&draft_name())
-    }
-
-    /// An empty folder for a daemon that outlives this process. It is swept after 14 days.
-    pub fn daemon_folder(&self) -> Result<PathBuf> {
-        Ok(self.scratch_named(&format!("{}-{}", unix_time(), &unique_name()[..6]))?.keep())
-    }
-
-    fn scratch_named(&self, name: &str) -> Result<TempDir> {
-        let parent = self.root.join("scratch");
-        create_private(&parent)
-            .and_then(|()| tempfile::Builder::new().prefix(name).rand_bytes(0).tempdir_in(&parent))
-            .with_context(|| self.cannot_write())
-    }
-
-    /// An empty file that leaves nothing behind, even if this process is killed.
-    pub fn unnamed_file(&self) -> Result<File> {
-        tempfile::tempfile_in(&self.root).with_context(|| self.cannot_write())
-    }
-
-    /// Moved first, so that an interrupted deletion leaves no half of an entry.
-    pub(crate) fn discard(&self, folder: &Path) -> Result<()> {
-        if folder.exists() {
-            let bin = self.draft_path().with_context(|| self.cannot_write())?;
-            fs::rename(folder, &bin).with_context(|| self.cannot_write())?;
-            // What is left is abandoned scratch.
-            let _ = fs::remove_dir_all(&bin).or_else(|_| fs::remove_file(&bin));
-        }
-        Ok(())
-    }
-
-    /// Replaces the file at `path` in one step.
-    pub(crate) fn write_whole(&self, path: &Path, parts: &[&[u8]]) -> Result<()> {
-        let draft = self.draft_path()?;
-        let write = || {
-            let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
-            parts.iter().try_for_each(|part| file.write_all(part))?;
-            path.parent().into_iter().try_for_each(create_private)?;
-            fs::rename(&draft, path)
-        };
-        Ok(write().inspect_err(|_| drop(fs::remove_file(&draft)))?)
-    }
-
-    fn draft_path(&self) -> io::Result<PathBuf> {
-        let parent = self.root.join("scratch");
-        create_private(&parent).map(|()| parent.join(draft_name()))
-    }
-
-    fn cannot_write(&self) -> String {
+    pub(crate) fn cannot_write(&self) -> String {
         format!("cannot write to the cache {}", self.root.display())
     }
 }

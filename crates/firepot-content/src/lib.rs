@@ -26,6 +26,7 @@ mod output;
 mod parallel;
 mod piece;
 mod process;
+mod scratch;
 mod seal;
 mod segment;
 mod tarball;

@@ -1,12 +1,10 @@
 //! `firepot.lock`: what was chosen for a project that has no lock of its own.
 
 use std::collections::BTreeMap;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use firepot_content::{Cache, Digest, read_toml};
+use firepot_content::{Blob, Cache, Digest, read_toml};
 use firepot_fetch::CondaPackage;
 use firepot_report::{WithHint, note, refuse};
 use serde::{Deserialize, Serialize};
@@ -95,15 +93,7 @@ fn update(root: &Path, cache: &Cache, change: impl FnOnce(&mut Lockfile)) -> Res
     let (path, mut lock) = (root.join(LOCK_NAME), Lockfile { version: VERSION, ..read(root)? });
     change(&mut lock);
     let text = toml::to_string_pretty(&lock)?;
-    let write = || {
-        let mut file = tempfile::Builder::new()
-            .permissions(PermissionsExt::from_mode(0o666))
-            .tempfile_in(root)?;
-        write!(file, "{HEADING}{text}")?;
-        file.persist(&path)?;
-        anyhow::Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    Blob::from_bytes(LOCK_NAME, format!("{HEADING}{text}")).replace(&path)
 }
 
 #[test]

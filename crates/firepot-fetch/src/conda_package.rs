@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use firepot_content::{Cache, Digest};
+use firepot_content::{Cache, Depth, Digest};
 use rattler::install::{InstallOptions, PythonInfo, link_package_sync};
 use rattler_conda_types::prefix::Prefix;
 use serde::{Deserialize, Serialize};
@@ -58,7 +58,7 @@ impl CondaPackage {
     fn unpacked(&self, channels: &[String], cache: &Cache) -> Result<PathBuf> {
         let digest = Digest::parse_oci(&format!("sha256:{}", self.sha256));
         let digest = digest.context("its sha256 is not 64 hexadecimal digits")?;
-        cache.entry(&format!("conda-{digest}"), |folder| {
+        cache.source_entry(&format!("conda-{digest}"), Depth::Whole, |folder| {
             let given = channels.iter().find(|channel| without_logins(channel) == self.channel);
             let url = channel_url(given.unwrap_or(&self.channel))?.join(&self.file)?;
             let scratch = cache.scratch()?;

@@ -131,7 +131,7 @@ pub fn explain_failure(error: io::Error, action: &str, url: &Url) -> anyhow::Err
         ErrorKind::NotConnected if url.scheme == "s3a" => {
             Some("check fs.s3a.endpoint, fs.s3a.path.style.access and SSL_CERT_FILE")
         }
-        ErrorKind::QuotaExceeded | ErrorKind::StorageFull => Some(
+        ErrorKind::QuotaExceeded => Some(
             "free some space there or have the quota raised; HDFS reserves a whole block for each file being written",
         ),
         ErrorKind::PermissionDenied => Some(

@@ -18,12 +18,7 @@ impl Image {
         if path.extension() != Some("tar".as_ref()) {
             return OutputFolder::write(path, &Vec::from_iter(self.layout(name, cache)?));
         }
-        let path = std::path::absolute(path)?;
-        let draft =
-            tempfile::Builder::new().prefix(".firepot-").tempdir_in(path.parent().unwrap_or(&path));
-        let draft = draft.with_context(|| format!("cannot write {}", path.display()))?;
-        self.archive(name, cache)?.save_as(&draft.path().join("image.tar"))?;
-        Ok(std::fs::rename(draft.path().join("image.tar"), &path)?)
+        self.archive(name, cache)?.replace(path)
     }
 
     pub fn load(&self, name: &Reference, cache: &Cache) -> Result<()> {

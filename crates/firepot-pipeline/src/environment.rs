@@ -1,6 +1,5 @@
 //! `firepot env`: a Python environment as one archive.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -108,12 +107,7 @@ impl Firepot {
         if self.cache.recall::<Fingerprint>(&key).is_some_and(|then| fingerprint() == Some(then)) {
             return Ok(());
         }
-        let archive = environment.archive(&self.cache)?;
-        let mut draft = tempfile::Builder::new();
-        let draft = draft.prefix(".firepot-").permissions(PermissionsExt::from_mode(0o666));
-        let mut draft = draft.tempfile_in(output.parent().unwrap_or(output))?;
-        archive.write_to(draft.as_file_mut())?;
-        draft.persist(output)?;
+        environment.archive(&self.cache)?.replace(output)?;
         self.cache.remember(&key, &fingerprint());
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Attaches the fix to an error, so that it can be shown after the cause chain.
 
 use std::error::Error;
-use std::fmt;
+use std::{fmt, io};
 
 /// One link of an error chain that holds advice rather than a cause.
 #[derive(Debug)]
@@ -55,7 +55,13 @@ pub fn causes(error: &anyhow::Error) -> Vec<String> {
 
 pub fn hints(error: &anyhow::Error) -> Vec<&str> {
     let hinted = error.chain().filter_map(|link| link.downcast_ref::<Hinted>());
-    hinted.map(|link| link.hint.as_str()).collect()
+    let mut hints = Vec::from_iter(hinted.map(|link| link.hint.as_str()));
+    // Any write can meet a full disk, and the advice given for its other failures does not fit.
+    let mut failures = error.chain().filter_map(|link| link.downcast_ref::<io::Error>());
+    if failures.any(|failure| failure.kind() == io::ErrorKind::StorageFull) {
+        hints = vec!["free some space there; `firepot gc --max-size SIZE` shrinks the cache"];
+    }
+    hints
 }
 
 /// Returns early with an error and its fix: `refuse!("no {thing}"; "make a {thing}")`.

@@ -280,6 +280,20 @@ fn a_hand_over_uses_the_store_and_its_uploads_are_removed() {
 }
 
 #[test]
+fn gc_deletes_the_uploads_of_a_pod_that_was_deleted_unseen() {
+    let (user, bucket) = User::of_team("4.1.4").with_defaults("4.1.4");
+    user.write("job.py", "").submit_pending("pod", &UPLOAD).ok();
+    let gc = |options: &[&str]| {
+        let gc = ["gc", "--only=store", "--conf=spark.kubernetes.namespace=spark"];
+        user.firepot(&[&gc, &K8S[..2], &UPLOAD, options]).ok();
+        names_under(&bucket, &user, "up").len()
+    };
+    assert_eq!(gc(&[]), 2);
+    user.shell(&format!("kubectl delete pod {}-pod", user.name)).ok();
+    assert_eq!((gc(&["--dry-run"]), gc(&[])), (2, 0));
+}
+
+#[test]
 fn a_live_pod_keeps_its_pieces_in_the_store() {
     let (user, bucket) = User::of_team("4.1.4").with_defaults("4.1.4");
     user.write("job.py", "").write("old.py", "# old");
@@ -296,6 +310,8 @@ fn a_live_pod_keeps_its_pieces_in_the_store() {
         names_under(&bucket, &user, "store/v1/pieces")
     };
     assert_eq!(sweep(), ["job.py", "old.py"]);
+    let gc = ["gc", "--older-than=0", "--only=store", "--conf=spark.kubernetes.namespace=spark"];
+    user.firepot(&[&gc, &K8S[..2], &STORE, &UPLOAD]).ok().says("deleted 0 items");
     user.kill_pod("old");
     eventually("the pod is gone", || {
         user.shell(&format!("kubectl get pod {}-old", user.name)).code != Some(0)

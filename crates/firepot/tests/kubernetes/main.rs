@@ -18,6 +18,7 @@ mod rebase;
 mod registries;
 #[path = "../fixtures/repository.rs"]
 mod repository;
+mod resilience;
 mod schedulers;
 mod team;
 mod warm;

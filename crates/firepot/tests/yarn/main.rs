@@ -14,6 +14,7 @@ mod maven;
 mod maven_project;
 mod packages;
 mod python;
+mod resilience;
 mod runs;
 mod schedulers;
 mod shell;
