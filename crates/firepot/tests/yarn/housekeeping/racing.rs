@@ -33,7 +33,9 @@ fn gc_with_no_retention_deletes_files_and_fails_no_job() {
     // It takes a while to send, during which the cluster knows nothing of the job.
     user.write("project/weights.bin", chance.bytes(20 << 20));
     let jars = user.sparks_own_jars();
-    let run = |args: &[&[&str]]| user.firepot(&[&["run", &jars], &QUICK, &args.concat()]);
+    // On a busy machine, a driver on the client can fail in a race of its own to set up the UI.
+    let no_ui = "--conf=spark.ui.enabled=false";
+    let run = |args: &[&[&str]]| user.firepot(&[&["run", &jars, no_ui], &QUICK, &args.concat()]);
     let mut gone = Vec::new();
     thread::scope(|scope| {
         let restarted = scope.spawn(|| {
