@@ -52,12 +52,13 @@ def short_jobs(table: Table, work: Path, place: str, target: float, *options: st
             user.spark, pom = spark, user.folder / "pom.xml"
             if spark.startswith("3") and pom.exists():
                 pom.write_text(pom.read_text().replace("_2.13", "_2.12").replace("4.1.4", spark))
-            where = [option.format(spark=spark) for option in options]
+            where = list(options)
+            stock_image = [f"--base=localhost:5000/spark:{spark}"] if place == "Kubernetes" else []
             if place == "local":
                 stock = user.stock_command("build", "-o", "../out", *where)
                 user.time(FIREPOT, "warm", *where)
             else:
-                stock = user.stock_command("ship", "--print", "args", *where)
+                stock = user.stock_command("ship", "--print", "args", *where, *stock_image)
                 user.time(FIREPOT, "ship", *where)
             ours = partial(user.expect, result, FIREPOT, "run", *where)
             case = f"Short {language} job, Spark {spark}, {place}"
@@ -73,7 +74,8 @@ def yarn(table: Table, work: Path) -> None:
 
 
 def k8s(table: Table, work: Path) -> None:
-    image = ["--base=localhost:5000/spark:{spark}", "--push=localhost:5000/bench/warm"]
+    """The peer runs on a stock Spark image, and firepot on its own default: an OS image."""
+    image = ["--base=localhost:5000/os:12", "--push=localhost:5000/bench/warm"]
     short_jobs(table, work, "Kubernetes", 2.5, *K8S, *image)
 
 

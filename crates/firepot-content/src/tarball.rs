@@ -44,6 +44,22 @@ impl Member {
         Ok(Self::File(blob, if metadata.mode() & 0o100 != 0 { 0o755 } else { 0o644 }))
     }
 
+    /// The files and links under a folder in the cache that `keep` accepts, by relative path.
+    pub fn tree(
+        folder: &std::path::Path,
+        keep: impl Fn(&str) -> bool,
+    ) -> anyhow::Result<BTreeMap<String, Self>> {
+        let mut files = BTreeMap::new();
+        for entry in walkdir::WalkDir::new(folder) {
+            let entry = entry?;
+            let path = entry.path().strip_prefix(folder)?.to_string_lossy().into_owned();
+            if !entry.file_type().is_dir() && keep(&path) {
+                files.insert(path, Self::cached(entry.into_path())?);
+            }
+        }
+        Ok(files)
+    }
+
     /// Its type, mode, size and link target.
     pub(crate) fn fields(&self) -> (EntryType, u32, u64, &str) {
         match self {

@@ -1,7 +1,7 @@
 //! Byte code for a package's modules, the same bytes on every build.
 
 use std::io::{Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -20,9 +20,18 @@ fn is_module(file: &str) -> bool {
 }
 
 pub(crate) fn compile(folder: &Path, files: &[String], workshop: &Workshop) -> Result<()> {
+    let modules = Vec::from_iter(files.iter().filter(|file| is_module(file)).cloned());
+    compile_modules(folder, &modules, &|| workshop.interpreter())
+}
+
+pub(crate) fn compile_modules(
+    folder: &Path,
+    files: &[String],
+    python: &(dyn Fn() -> Result<PathBuf> + Sync),
+) -> Result<()> {
     // The batches depend on the files alone, since each file's bytes can depend on its batch.
     let (mut batches, mut size) = (Vec::<Vec<&str>>::new(), BATCH_BYTES);
-    for file in files.iter().filter(|file| is_module(file)) {
+    for file in files {
         let Ok(metadata) = folder.join(file).metadata() else { continue };
         if size >= BATCH_BYTES {
             batches.push(Vec::new());
@@ -35,7 +44,7 @@ pub(crate) fn compile(folder: &Path, files: &[String], workshop: &Workshop) -> R
         let mut names = tempfile::tempfile()?;
         names.write_all(batch.join("\0").as_bytes())?;
         names.rewind()?;
-        let output = Command::new(workshop.interpreter()?)
+        let output = Command::new(python()?)
             .args([
                 "-BS",
                 "-Xutf8",

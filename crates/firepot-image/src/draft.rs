@@ -123,16 +123,3 @@ pub(crate) fn refuse_secret<T>(what: &str) -> Result<T> {
 pub(crate) fn text_file(text: impl AsRef<[u8]>, mode: u32) -> Member {
     Member::File(Blob::from_bytes("", text), mode)
 }
-
-/// The files and links under `folder` that `keep` accepts, by relative path.
-pub(crate) fn tree(folder: &Path, keep: impl Fn(&str) -> bool) -> Result<Files> {
-    let mut files = Files::new();
-    for entry in walkdir::WalkDir::new(folder) {
-        let entry = entry?;
-        let path = entry.path().strip_prefix(folder)?.to_string_lossy().into_owned();
-        if !entry.file_type().is_dir() && keep(&path) {
-            files.insert(path, Member::cached(entry.into_path())?);
-        }
-    }
-    Ok(files)
-}

@@ -126,7 +126,12 @@ fn build_variant(
 ) -> Result<Variant> {
     let mut draft = Draft::on(base);
     let environment = contents.environments.get(&base.platform);
-    contents.runtime.add_to(&mut draft, environment.is_some(), cache)?;
+    contents.runtime.add_to(
+        &mut draft,
+        environment.map(|own| own.python),
+        class_caches.is_some(),
+        cache,
+    )?;
     if let Some(class_caches) = class_caches {
         class_cache::add(class_caches, &mut draft, contents.runtime.spark, cache)?;
     }

@@ -10,7 +10,7 @@ use firepot_content::{Blob, Cache, Digest, FIXED_TIME, Member, list_folder};
 use firepot_environment::CondaRecord;
 use regex::Regex;
 
-use crate::draft::{Files, Layer, tree};
+use crate::draft::{Files, Layer};
 use crate::elf;
 use crate::packing::pack;
 
@@ -47,7 +47,7 @@ pub(crate) fn pack_prefix(name: &str, prefix: &Path, place: &str, cache: &Cache)
     let packages = Vec::from_iter(packages.iter().filter_map(|path| path.file_name()?.to_str()));
     let key = Digest::of_key(&("lean prefix 2", prefix, packages, place));
     pack(name, &key, cache, |_| {
-        let mut files = tree(prefix, is_wanted)?;
+        let mut files = Member::tree(prefix, is_wanted)?;
         if prefix.join("lib/jvm").is_dir() {
             drop_what_the_jvm_never_loads(prefix, &mut files)?;
         }

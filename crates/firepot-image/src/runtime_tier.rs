@@ -1,18 +1,19 @@
 //! The runtime tier: what a base lacks of a JVM, Python, Spark and Spark's image contract.
 
 use std::ops::RangeInclusive;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use firepot_content::{Blob, Cache, Effort, Member, list_folder, map_parallel};
+use firepot_content::{Blob, Cache, Digest, Effort, Member, list_folder, map_parallel};
+use firepot_environment::Compiler;
 use firepot_report::{refuse, warn};
 use firepot_runtime::{install_for_image, release_version};
 use firepot_spark::Runtime;
 use serde_json::json;
 
-use crate::draft::{Draft, Files, text_file};
+use crate::draft::{Draft, Files, Layer, text_file};
 use crate::lean_prefix::pack_prefix;
-use crate::packing::Recipe;
+use crate::packing::{Recipe, pack};
 use crate::{Base, Component, spark_layers};
 
 const SPARK_HOME: &str = "/opt/spark";
@@ -49,7 +50,8 @@ impl RuntimeTier<'_> {
     pub(crate) fn add_to(
         &self,
         draft: &mut Draft,
-        brings_python: bool,
+        own_python: Option<u64>,
+        starts_warm: bool,
         cache: &Cache,
     ) -> Result<()> {
         let (base, has_spark) = (&draft.base.name, draft.variable("SPARK_HOME").is_some());
@@ -99,7 +101,7 @@ impl RuntimeTier<'_> {
         }
         draft.jvm_layers += recipes.len();
         let fits = self.fits_python(draft.base.has_python(), draft.base.python());
-        if let Some(best) = self.python.first().filter(|_| !fits && !brings_python) {
+        if let Some(best) = self.python.first().filter(|_| !fits && own_python.is_none()) {
             recipes.push(conda_package(
                 draft,
                 "python",
@@ -110,13 +112,20 @@ impl RuntimeTier<'_> {
         }
         draft.layers.extend(map_parallel(&recipes, |recipe| recipe(cache))?);
         if !has_spark {
-            self.add_scripts(draft)?;
+            let python = own_python
+                .or_else(|| self.python_on(draft.base).filter(|_| !self.python.is_empty()));
+            let mut zips = self.spark.python_archives();
+            if let Some(minor) = python.filter(|_| starts_warm && !zips.is_empty()) {
+                draft.layers.push(compiled_pyspark(&zips, minor, draft, cache)?);
+                zips.remove(0);
+            }
+            self.add_scripts(draft, zips)?;
             add_contract(draft);
         }
         Ok(())
     }
 
-    fn add_scripts(&self, draft: &mut Draft) -> Result<()> {
+    fn add_scripts(&self, draft: &mut Draft, zips: Vec<PathBuf>) -> Result<()> {
         let mut files = Files::new();
         let place = |path: &Path| {
             anyhow::Ok(format!("{SPARK_HOME}/{}", path.strip_prefix(&self.spark.home)?.display()))
@@ -124,7 +133,7 @@ impl RuntimeTier<'_> {
         let scripts = list_folder(&self.spark.home.join("bin"))
             .into_iter()
             .filter(|path| path.is_file() && path.extension() != Some("cmd".as_ref()));
-        for path in scripts.chain(self.spark.python_archives()) {
+        for path in scripts.chain(zips) {
             files.insert(place(&path)?, Member::File(Blob::from_file("", &path)?, 0o755));
         }
         let licences = ["LICENSE", "NOTICE"].map(|name| self.spark.home.join(name));
@@ -136,6 +145,18 @@ impl RuntimeTier<'_> {
         draft.add_layer("Spark's scripts", Effort::Compress, files);
         Ok(())
     }
+}
+
+/// A folder in the place of `pyspark.zip`, which is where Spark has Python look first.
+fn compiled_pyspark(zips: &[PathBuf], minor: u64, draft: &Draft, cache: &Cache) -> Result<Layer> {
+    let (compiler, place) = (Compiler::Fetched(minor), draft.facts.resolve(SPARK_HOME));
+    let key = Digest::of_key(&(compiler.key(zips, cache)?, &place));
+    pack("pyspark", &key, cache, |scratch| {
+        let files = compiler.pyspark(zips, scratch, cache)?.into_iter();
+        Ok(files
+            .map(|(name, file)| (format!("{}/python/lib/pyspark.zip/{name}", &place[1..]), file))
+            .collect())
+    })
 }
 
 /// What Spark's pods expect of an image: its user, work folder, entrypoint and decommissioning.

@@ -143,6 +143,7 @@ impl Prepared {
 
     fn took(&mut self, environment: Option<&PythonEnvironment>) {
         self.environment = environment.cloned();
+        self.warm.python = environment.map(|environment| environment.python);
         if let Some((app, environment)) = self.outcome.app.as_mut().zip(environment) {
             app.environment = Some(environment.into());
         }

@@ -16,6 +16,8 @@ use crate::resource_manager::explain;
 const AGGREGATION_WAIT: Duration = Duration::from_secs(60);
 /// After a node did not answer, so that its time-outs do not hold up the following.
 const NODE_REST: Duration = Duration::from_secs(20);
+/// Each read takes the node a few milliseconds, which a starting driver could use.
+const READ_INTERVAL: Duration = Duration::from_millis(400);
 
 /// How far a log has been relayed.
 pub(crate) struct Cursor {
@@ -57,7 +59,7 @@ pub(crate) struct DriverLog<'a> {
     file: &'static str,
     cursor: Cursor,
     node: Option<NodeLog<'a>>,
-    node_failed_at: Option<Instant>,
+    next_read: Instant,
 }
 
 impl<'a> DriverLog<'a> {
@@ -77,14 +79,15 @@ impl<'a> DriverLog<'a> {
             file,
             cursor: Cursor { position: 0, last },
             node: None,
-            node_failed_at: None,
+            next_read: Instant::now(),
         }
     }
 
     /// Best effort, for a container that may not have started.
     pub fn read_new(&mut self, out: &mut dyn Write) {
-        if self.node_failed_at.is_none_or(|time| time.elapsed() > NODE_REST) {
-            self.node_failed_at = self.read_from_node(out).is_err().then(Instant::now);
+        if Instant::now() >= self.next_read {
+            let rest = if self.read_from_node(out).is_err() { NODE_REST } else { READ_INTERVAL };
+            self.next_read = Instant::now() + rest;
         }
     }
 

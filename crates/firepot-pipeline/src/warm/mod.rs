@@ -4,6 +4,7 @@ mod background;
 mod command;
 mod here;
 mod image;
+mod python;
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +13,9 @@ use background::Order;
 pub use background::TRAIN_COMMAND;
 pub use command::Warmed;
 use firepot_report::{causes, note};
-use firepot_spark::{ClusterManager, Environment, Master, Settings, Submission, Warming, Warmth};
+use firepot_spark::{
+    ClusterManager, Environment, Language, Master, Settings, Submission, Warming, Warmth,
+};
 use firepot_warm::{WARM_START_KEY, WARM_START_VARIABLE, is_warm_start_on};
 
 use crate::{Destination, Firepot};
@@ -24,6 +27,8 @@ pub(crate) struct WarmStart {
     pub warming: Warming,
     /// The project whose `firepot.lock` pins an image's cache, where no repository does.
     lock_folder: Option<PathBuf>,
+    /// The minor version of the Python in the job's environment.
+    pub python: Option<u64>,
     /// Each kind of JVM, and how it starts.
     pub found: Vec<(String, Warmth)>,
     /// Trainings for after the run.
@@ -87,6 +92,9 @@ impl Firepot {
                 }
             }
             Master::Yarn if warm.is_on => {
+                if submission.app.language == Language::Python {
+                    let _ = self.ship_compiled_pyspark(submission, warm.python);
+                }
                 let warmth = manager.warm(submission, warm.warming);
                 warm.record("YARN's containers", warmth, || self.order_for_containers(submission));
             }

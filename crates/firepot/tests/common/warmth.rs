@@ -9,6 +9,18 @@ pub const WARM: &str = "driver warm, executor warm, defaults from a jar\n";
 pub const COLD: &str = "driver cold, executor cold, defaults from a jar\n";
 pub const TRAINS: &str = "training a class cache";
 
+/// Prints whether pyspark came from byte code, and the line that an error in a column points at.
+pub const PYTHON_JOB: &str = "import os, pyspark.sql
+def compiled(_):
+    return os.path.exists(pyspark.sql.__spec__.cached or '')
+spark = pyspark.sql.SparkSession.builder.getOrCreate()
+print('compiled', compiled(0), spark.sparkContext.parallelize([1], 1).map(compiled).first())
+try:
+    spark.range(1).select(pyspark.sql.functions.col('id') / 0).collect()
+except Exception as error:
+    print('blames the job', 'job.py:7' in str(error))";
+pub const COMPILED: &str = "compiled True True\nblames the job True\n";
+
 impl User {
     /// Writes `warmth.jar`, and leaves warm start at its default.
     pub fn with_warmth(mut self) -> Self {

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::common::user::{Ran, User};
-use crate::common::warmth::{COLD, TRAINS, WARM};
+use crate::common::warmth::{COLD, COMPILED, PYTHON_JOB, TRAINS, WARM};
 use crate::team::{K8S, OS, SPARK_4};
 
 /// With a cache of their own, so that it has no class cache yet.
@@ -53,6 +53,16 @@ fn a_run_trains_for_the_next_and_the_repository_pins_the_cache() {
     in_repository(&user, "run", base.trim(), &elsewhere).prints(WARM).trains_nothing();
     in_repository(&user, "run", base.trim(), &["--conf=spark.firepot.warmStart=false"])
         .prints(COLD);
+}
+
+#[test]
+#[ignore = "slow"]
+fn pyspark_has_byte_code_on_an_os_base() {
+    let user = User::of_team("4.1.4").with_warmth();
+    user.write("job.py", PYTHON_JOB);
+    let ran =
+        user.firepot(&[&["run", "job.py", "--base", OS, "--push", &user.repository("job")], &K8S]);
+    COMPILED.lines().fold(ran, Ran::prints);
 }
 
 #[test]

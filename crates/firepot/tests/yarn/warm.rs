@@ -5,7 +5,7 @@ use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::Path;
 
 use crate::common::user::{CLIENT, CLUSTER, Ran, User, files_under, lab, sparks};
-use crate::common::warmth::{COLD, TRAINS, WARM};
+use crate::common::warmth::{COLD, COMPILED, PYTHON_JOB, TRAINS, WARM};
 
 const RUN: &[&str] = &["run", "warmth.jar"];
 const INSPECT: &[&str] = &["inspect", "warmth.jar"];
@@ -116,6 +116,26 @@ fn a_run_on_this_machine_trains_for_the_next() {
         user.write("conf/core-default.xml", OWN_DEFAULTS);
         user.variables.push(("SPARK_CONF_DIR", user.folder.join("conf").display().to_string()));
         user.firepot(&[RUN]).prints("driver cold, executor cold, defaults from a file");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn pyspark_has_byte_code() {
+    let user = newcomer_on("4.1.4");
+    user.write("job.py", PYTHON_JOB);
+    for place in [&[][..], &CLIENT, &CLUSTER] {
+        user.firepot(&[
+            &[
+                "run",
+                "job.py",
+                "--driver-java-options=-Xshare:auto",
+                "--conf=spark.executor.extraJavaOptions=-Xshare:auto",
+            ],
+            place,
+        ])
+        .prints(COMPILED)
+        .trains_nothing();
     }
 }
 

@@ -1,0 +1,73 @@
+//! pyspark and Py4J as a folder with byte code. From Spark's zips, every driver and worker compiles
+//! them anew, and twice over.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use firepot_content::{Blob, Cache, Digest, Member, SourceFile};
+use firepot_fetch::System;
+
+use crate::compile::compile_modules;
+use crate::workshop::Workshop;
+
+/// What few jobs import, and so stays source.
+const RARE: [&str; 7] =
+    ["/connect/", "/ml/", "/mllib/", "pyspark/pandas/", "/pipelines/", "/testing/", "/tests/"];
+
+/// The Python to compile for. Any other takes the source.
+pub enum Compiler {
+    /// conda-forge's build of that minor version, which gives the same bytes on every machine.
+    Fetched(u64),
+    Installed(PathBuf),
+}
+
+/// Of `zips`, which are Spark's.
+pub fn unpack_pyspark(zips: &[PathBuf], folder: &Path) -> Result<()> {
+    zips.iter().try_for_each(|path| Ok(zip::ZipArchive::new(File::open(path)?)?.extract(folder)?))
+}
+
+pub fn pyspark_digests(zips: &[PathBuf], cache: &Cache) -> Result<Vec<Digest>> {
+    zips.iter().map(|path| Ok(cache.piece(Blob::from_file("", path)?)?.digest)).collect()
+}
+
+impl Compiler {
+    /// Stands for what [`Self::pyspark`] makes.
+    pub fn key(&self, zips: &[PathBuf], cache: &Cache) -> Result<Digest> {
+        let python = match self {
+            Self::Fetched(minor) => Digest::of_key(minor),
+            Self::Installed(path) => Digest::of_key(&(path, SourceFile::at(path)?.fingerprint)),
+        };
+        Ok(Digest::of_key(&("compiled pyspark 1", pyspark_digests(zips, cache)?, python)))
+    }
+
+    /// The files by relative path. They lie in `scratch`.
+    pub fn pyspark(
+        &self,
+        zips: &[PathBuf],
+        scratch: &Path,
+        cache: &Cache,
+    ) -> Result<BTreeMap<String, Member>> {
+        let python = match self {
+            Self::Fetched(minor) => {
+                Workshop::new(System::like_this_machine(System::USUAL_GLIBC), *minor, cache)
+                    .interpreter()?
+            }
+            Self::Installed(path) => behind_shim(path)?,
+        };
+        unpack_pyspark(zips, scratch)?;
+        let is_usual =
+            |name: &String| name.ends_with(".py") && !RARE.iter().any(|part| name.contains(part));
+        let modules = Vec::from_iter(Member::tree(scratch, |_| true)?.into_keys().filter(is_usual));
+        compile_modules(scratch, &modules, &|| Ok(python.clone()))?;
+        Member::tree(scratch, |_| true)
+    }
+}
+
+fn behind_shim(python: &Path) -> Result<PathBuf> {
+    let output = Command::new(python).args(["-c", "import sys; print(sys.executable)"]).output()?;
+    ensure!(output.status.success(), "{} does not start", python.display());
+    Ok(String::from_utf8(output.stdout)?.trim_end().into())
+}
