@@ -84,7 +84,11 @@ pub(crate) fn add(
     let own = map_parallel(&draft.layers[..draft.jvm_layers], |layer| {
         AddedLayer::make(layer, cache).map(|built| built.diff_id)
     })?;
-    let key = Digest::of_key(&(RECIPE, &draft.base.digest, own));
+    // A patched OS leaves the cache as it is.
+    let has_java =
+        java_home(draft).is_some_and(|home| draft.base.facts.has(&format!("{home}/release")));
+    let base = Some(&draft.base.digest).filter(|_| has_java || draft.base.has_spark());
+    let key = Digest::of_key(&(RECIPE, base, own));
     let found = class_caches(&ImageJvm { key: key.clone(), draft, spark, cache })?;
     let Some(ClassCacheLayer(layer)) = found else { return Ok(()) };
     draft.layers.push(layer);
