@@ -99,7 +99,7 @@ fn a_layer_stays_inside_its_root() {
     use firepot_content::{Blob, Member};
     let folder = tempfile::tempdir().unwrap();
     let (root, outside) = (folder.path().join("root"), folder.path().join("outside"));
-    [&root, &outside].map(|folder| fs::create_dir(folder).unwrap());
+    [&root, &outside].into_iter().try_for_each(fs::create_dir).unwrap();
     fs::write(outside.join("kept"), "").unwrap();
     let add = |members: &[(&str, Member)]| {
         let (members, mut tar) =
