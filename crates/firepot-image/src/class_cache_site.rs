@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{ErrorKind, Read};
 use std::os::unix::fs::symlink;
 use std::path::{Component, Path};
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Result, ensure};
 use firepot_warm::{Seeds, Site, jars_in_order};
@@ -73,9 +74,13 @@ fn unpack(layer: impl Read, root: &Path) -> Result<()> {
             }
             let target =
                 entry.link_name()?.filter(|_| kind.is_symlink()).map(|target| target.into_owned());
-            if entry.unpack_in(&root)?
-                && let Some(target) =
-                    target.as_deref().and_then(|target| target.strip_prefix("/").ok())
+            if !entry.unpack_in(&root)? {
+                continue;
+            } else if kind.is_file() && entry.header().mtime()? == 0 && name.ends_with(".jar") {
+                // The tar crate makes that 1, and the JVM records it.
+                fs::File::open(&path)?.set_modified(UNIX_EPOCH)?;
+            } else if let Some(target) =
+                target.as_deref().and_then(|target| target.strip_prefix("/").ok())
             {
                 fs::remove_file(&path)?;
                 symlink(root.join(target), &path)?;
