@@ -30,8 +30,7 @@ class User(harness.User):
             # One for all groups, so that each class cache is trained once.
             "FIREPOT_CACHE_DIR": str(LAB / "cache"),
             "FIREPOT_WARM_START": "true",
-            "PYSPARK_PYTHON": "/usr/bin/python3",
-        }
+        } | ({"PYSPARK_PYTHON": "/usr/bin/python3"} if "HADOOP_CONF_DIR" in os.environ else {})
 
     def stock_command(self, *making: str) -> list[str]:
         """With all the code where the cluster reads it already, as best practice has it."""

@@ -112,8 +112,12 @@ pub(crate) fn add(
         ("jars", text_file(jars_in_order(&jar_folder(draft)?, &spark.jars).join("\n"), 0o644)),
         ("names", text_file(Vec::from_iter(names.0).join("\n"), 0o644)),
     ];
-    let files = files.map(|(name, file)| (format!("{FOLDER}/{name}"), file));
-    draft.add_layer(SCRIPTS_LAYER, Effort::Compress, files.into());
+    let main_class = text_file(include_bytes!("PromptSparkSubmit.class"), 0o644);
+    let main_class =
+        (spark.line >= (4, 0)).then_some(("classes/PromptSparkSubmit.class", main_class));
+    let files =
+        files.into_iter().chain(main_class).map(|(name, file)| (format!("{FOLDER}/{name}"), file));
+    draft.add_layer(SCRIPTS_LAYER, Effort::Compress, files.collect());
     wrap_entrypoint(&mut draft.settings);
     Ok(())
 }

@@ -20,6 +20,10 @@ if [[ ${words[index]} == org.apache.spark.launcher.Main && $at ]]; then
   exec "$FIREPOT_JAVA_HOME/bin/java" "${words[@]}"
 fi
 
+if [[ ${words[index]} == org.apache.spark.deploy.SparkSubmit && $at && -d $here/classes ]]; then
+  words[index]=PromptSparkSubmit words[at]+=:$here/classes
+fi
+
 # Spark's jars may move to the head only past folders that share no name with them.
 may_move() {
   local entry entries file names

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::common::user::{Ran, User};
+use crate::common::user::{Ran, User, repository};
 use crate::common::warmth::{COLD, COMPILED, PYTHON_JOB, TRAINS, WARM};
 use crate::team::{K8S, OS, SPARK_4};
 
@@ -27,6 +27,36 @@ fn pods_start_warm_on_an_os_base() {
     in_repository(&user, "inspect", OS, &[])
         .prints("is in use, on Java 17")
         .prints("`image.without`");
+}
+
+#[test]
+fn the_main_class_is_compiled_from_its_source() {
+    let (user, source) =
+        (User::new(), repository().join("crates/firepot-image/src/PromptSparkSubmit.java"));
+    user.write("PromptSparkSubmit.java", fs::read(&source).unwrap());
+    user.shell(r#"javac --release 8 -g:none -proc:none -cp "$SPARK_HOME/jars/*" *.java"#).ok();
+    let compiled = fs::read(user.folder.join("PromptSparkSubmit.class")).unwrap();
+    assert!(compiled == fs::read(source.with_extension("class")).unwrap());
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_driver_still_waits_for_its_own_threads_and_still_fails() {
+    let user = User::of_team("4.1.4").with_warmth();
+    let job = r#"public class Warmth { public static void main(String[] args) {
+        if (args.length > 0) throw new IllegalStateException("as planned");
+        new Thread(() -> {
+            java.util.concurrent.locks.LockSupport.parkNanos(2_000_000_000L);
+            System.out.println("late words");
+        }).start();
+    }}"#;
+    user.write("Warmth.java", job)
+        .shell("javac Warmth.java; jar cfe warmth.jar Warmth Warmth.class")
+        .ok();
+    in_repository(&user, "image", OS, &[]).ok();
+    in_repository(&user, "run", OS, &[]).prints("late words");
+    let failed = in_repository(&user, "run", OS, &["--", "fail"]).fails_with("as planned");
+    assert!(failed.code == Some(1) && failed.stdout.contains("PromptSparkSubmit.main"));
 }
 
 #[test]
