@@ -24,7 +24,7 @@ public class LongJobs {
   /** Each query has generated code of its own, which the JVM must compile anew. */
   static Object sql(SparkSession spark) {
     List<Object> results = new ArrayList<>();
-    for (int query = 1; query <= 24; query++) {
+    for (int query = 1; query <= 54; query++) {
       results.add(spark.sql(String.format(
           "select a.k %% 7 kind, count(distinct a.text), sum(b.v) from"
               + " (select id %% 200000 k, substring(md5(cast(id * %d as string)), 1, 4) text from range(5000000)) a"
@@ -36,7 +36,7 @@ public class LongJobs {
 
   static Object rdd(SparkSession spark) {
     return new TreeMap<>(spark.sparkContext()
-        .range(0, 1_200_000_000L, 1, 48).toJavaRDD()
+        .range(0, 2_100_000_000L, 1, 84).toJavaRDD()
         .mapToPair(id -> new Tuple2<>(Long.toString((Long) id * 2654435761L % 20011, 36), 1L))
         .reduceByKey(Long::sum).collectAsMap());
   }
@@ -46,7 +46,7 @@ public class LongJobs {
     CompletableFuture<Object> last = new CompletableFuture<>();
     VoidFunction2<Dataset<Row>, Long> sink = (batch, number) -> {
       List<Row> rows = batch.orderBy("key").collectAsList();
-      if (number == 500) {
+      if (number == 340) {
         last.complete(rows);
       }
     };

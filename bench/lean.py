@@ -33,7 +33,9 @@ class Team(User):
 
     def environment(self) -> dict[str, str]:
         return super().environment() | {
-"FIREPOT_CACHE_DIR": str(LAB / "cache"), "FIREPOT_WARM_START": "true"}
+            "FIREPOT_CACHE_DIR": str(LAB / "cache"),
+            "FIREPOT_WARM_START": "true",
+        }
 
 
 def build(user: User, without: list[str]) -> str:

@@ -25,12 +25,16 @@ class User(harness.User):
         return next(LAB.glob(f"cache/v1/entries/spark-{self.spark}-scala*"))
 
     def environment(self) -> dict[str, str]:
-        return super().environment() | {
-            "SPARK_HOME": str(self.home()),
-            # One for all groups, so that each class cache is trained once.
-            "FIREPOT_CACHE_DIR": str(LAB / "cache"),
-            "FIREPOT_WARM_START": "true",
-        } | ({"PYSPARK_PYTHON": "/usr/bin/python3"} if "HADOOP_CONF_DIR" in os.environ else {})
+        return (
+            super().environment()
+            | {
+                "SPARK_HOME": str(self.home()),
+                # One for all groups, so that each class cache is trained once.
+                "FIREPOT_CACHE_DIR": str(LAB / "cache"),
+                "FIREPOT_WARM_START": "true",
+            }
+            | ({"PYSPARK_PYTHON": "/usr/bin/python3"} if "HADOOP_CONF_DIR" in os.environ else {})
+        )
 
     def stock_command(self, *making: str) -> list[str]:
         """With all the code where the cluster reads it already, as best practice has it."""
@@ -69,7 +73,9 @@ def local(table: Table, work: Path) -> None:
 
 
 def yarn(table: Table, work: Path) -> None:
-    short_jobs(table, work, "YARN", 2.5, "--master=yarn", "--deploy-mode=cluster", "--num-executors=1")
+    short_jobs(
+        table, work, "YARN", 2.5, "--master=yarn", "--deploy-mode=cluster", "--num-executors=1"
+    )
 
 
 def k8s(table: Table, work: Path) -> None:
