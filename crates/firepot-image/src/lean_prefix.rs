@@ -152,7 +152,7 @@ fn only_packages_with_files_left_keep_a_record() {
         });
         write(&format!("conda-meta/{name}-1-h0.json"), &record.to_string());
     }
-    let mut files = tree(prefix.path(), is_wanted).unwrap();
+    let mut files = Member::tree(prefix.path(), is_wanted).unwrap();
     add_records(prefix.path(), &mut files).unwrap();
     files.retain(|path, _| path.starts_with("conda-meta/"));
     assert_eq!(Vec::from_iter(files.keys()), ["conda-meta/zlib-1-h0.json"]);
