@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use firepot_content::{Blob, Cache, Digest, Effort, Member, map_parallel};
 use firepot_spark::Runtime;
 use firepot_warm::{
-    FILE_NAME, Jvm, OWN_COMPILER, OWN_SHARING, RECIPE, SparkNames, Tuning, jars_in_order,
+    FILE_NAME, Jvm, OWN_COMPILER, OWN_LOGGING, OWN_SHARING, RECIPE, SparkNames, Tuning,
+    jars_in_order,
 };
 use serde_json::{Value, json};
 
@@ -97,9 +98,10 @@ pub(crate) fn add(
         let folder = draft.base.spark_jars(cache)?.unwrap_or_else(|| spark.home.join("jars"));
         Ok(spark.jars.iter().map(|name| folder.join(name)).collect())
     })?;
-    let tuning = Tuning::beside(String::new(), spark);
+    let tuning = Tuning::beside("", |_| None, spark);
     let definitions = format!(
-        "own_sharing='{OWN_SHARING}'\nown_compiler='{OWN_COMPILER}'\ncache_options=({})\ncompiler_options=({})",
+        "own_sharing='{OWN_SHARING}'\nown_compiler='{OWN_COMPILER}'\nown_logging='{OWN_LOGGING}'\n\
+         cache_options=({})\ncompiler_options=({})",
         tuning.for_cache(&format!("{FOLDER}/{FILE_NAME}")).join(" "),
         tuning.for_compiler().join(" "),
     );

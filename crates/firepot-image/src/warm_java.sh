@@ -3,7 +3,8 @@
 # shellcheck disable=SC2154 # firepot defines own_* and *_options below
 # DEFINITIONS
 here=${0%/bin/java} jars=$SPARK_HOME/jars
-words=("$@") given="${JAVA_TOOL_OPTIONS-} ${JDK_JAVA_OPTIONS-}" at=
+variables="${JAVA_TOOL_OPTIONS-} ${JDK_JAVA_OPTIONS-} ${_JAVA_OPTIONS-}"
+words=("$@") given=$variables at=
 for ((index = 0; index < $#; index++)); do
   case ${words[index]} in
     org.apache.spark.*) break ;;
@@ -41,12 +42,15 @@ may_move() {
 
 if [[ $at && ! $given =~ $own_sharing ]] && may_move; then
   mapfile -t trained <"$here/jars"
-  first=
+  first='' ours=()
   for jar in "${trained[@]}"; do
     [[ ! -f $jar ]] || first+=$jar:
   done
   words[at]=$first${words[at]}
-  words=("${cache_options[@]}" "${words[@]}")
+  for option in "${cache_options[@]}"; do
+    [[ $option == -Xlog* && $variables =~ $own_logging ]] || ours+=("$option")
+  done
+  words=("${ours[@]}" "${words[@]}")
 fi
 [[ $given =~ $own_compiler ]] || words=("${compiler_options[@]}" "${words[@]}")
 export JAVA_HOME=$FIREPOT_JAVA_HOME

@@ -27,8 +27,8 @@ mod visit;
 
 pub use jvm::Jvm;
 pub use options::{
-    OWN_COMPILER, OWN_SHARING, Tuning, WARM_START_KEY, WARM_START_VARIABLE, is_warm_start_on,
-    prepend_options,
+    OWN_COMPILER, OWN_LOGGING, OWN_SHARING, Tuning, WARM_START_KEY, WARM_START_VARIABLE,
+    is_warm_start_on, prepend_options,
 };
 pub use order::{CONTAINER_CLASS_PATH, container_files, jars_in_order};
 pub use precedence::SparkNames;

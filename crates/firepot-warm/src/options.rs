@@ -12,6 +12,8 @@ pub const WARM_START_VARIABLE: &str = "FIREPOT_WARM_START";
 pub const OWN_SHARING: &str = "-Xshare|-XX:[+-]?(Shared|Archive|AutoCreateShared|AOT|DumpLoaded)";
 /// The same for the compilers.
 pub const OWN_COMPILER: &str = "-Xint|-Xcomp|-XX:[+-]?(Tier|CompileThreshold|CompilationMode)";
+/// And for its log.
+pub const OWN_LOGGING: &str = "-Xlog|-verbose";
 
 /// The optimizing compiler otherwise spends a third of a short job on code that has run its last.
 /// A loop that is really hot passes these counts within milliseconds.
@@ -43,35 +45,44 @@ pub fn is_warm_start_on(
 /// What the user's own options for one JVM leave to firepot.
 pub struct Tuning {
     given: String,
+    /// The JVM reads its variables before firepot's options, which would undo this.
+    logs_by_variable: bool,
     may_be_java_8: bool,
 }
 
 impl Tuning {
-    pub fn beside(given: String, spark: &Runtime) -> Self {
-        Self { given, may_be_java_8: spark.minimum_java < 11 }
+    /// `variable` looks one up in the JVM's environment.
+    pub fn beside<'a>(
+        options: &str,
+        variable: impl Fn(&str) -> Option<&'a str>,
+        spark: &Runtime,
+    ) -> Self {
+        let names = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];
+        let variables = Vec::from_iter(names.into_iter().filter_map(variable)).join(" ");
+        Self {
+            given: format!("{options} {variables}"),
+            logs_by_variable: find(OWN_LOGGING, &variables).is_some(),
+            may_be_java_8: spark.minimum_java < 11,
+        }
     }
 
     /// For the JVM of `role`, such as `driver` or `yarn.am`, whose variables are under `variables`.
     pub fn of_role(role: &str, variables: &str, settings: &Settings, spark: &Runtime) -> Self {
-        let keys = [
-            format!("spark.{role}.defaultJavaOptions"),
-            format!("spark.{role}.extraJavaOptions"),
-            format!("{variables}.JAVA_TOOL_OPTIONS"),
-            format!("{variables}.JDK_JAVA_OPTIONS"),
-        ];
-        Self::beside(
-            Vec::from_iter(keys.iter().filter_map(|key| settings.get(key))).join(" "),
-            spark,
-        )
+        let options = ["default", "extra"].map(|kind| {
+            settings.get(&format!("spark.{role}.{kind}JavaOptions")).unwrap_or_default()
+        });
+        Self::beside(&options.join(" "), |name| settings.get(&format!("{variables}.{name}")), spark)
     }
 
     /// Fails if the user has taken charge of class sharing.
     pub fn allows_cache(&self) -> Result<()> {
-        self.find(OWN_SHARING).map_or(Ok(()), |own| anyhow::bail!("the JVM's options have {own}"))
+        find(OWN_SHARING, &self.given)
+            .map_or(Ok(()), |own| anyhow::bail!("the JVM's options have {own}"))
     }
 
     pub fn for_compiler(&self) -> Vec<String> {
-        let options = LATER_OPTIMIZER.into_iter().filter(|_| self.find(OWN_COMPILER).is_none());
+        let options =
+            LATER_OPTIMIZER.into_iter().filter(|_| find(OWN_COMPILER, &self.given).is_none());
         options.map(String::from).collect()
     }
 
@@ -79,15 +90,17 @@ impl Tuning {
         let tolerance = self.may_be_java_8.then_some("-XX:+IgnoreUnrecognizedVMOptions");
         // Without its checksums, a damaged file would crash the JVM.
         let options = tolerance.into_iter().chain(["-XX:+VerifySharedSpaces"]);
-        let options = options.chain(WARNINGS_TO_STDERR).map(String::from);
+        let options = options
+            .chain(WARNINGS_TO_STDERR.into_iter().filter(|_| !self.logs_by_variable))
+            .map(String::from);
         options.chain([format!("-XX:SharedArchiveFile={path}")]).collect()
     }
+}
 
-    fn find(&self, pattern: &str) -> Option<&str> {
-        // Most jobs give no such options, and building a pattern takes a fraction of a millisecond.
-        let pattern = self.given.contains("-X").then(|| Regex::new(&format!(r"({pattern})\S*")))?;
-        Some(pattern.expect("the pattern is valid").find(&self.given)?.as_str())
-    }
+fn find<'a>(pattern: &str, options: &'a str) -> Option<&'a str> {
+    // Most jobs give no such options, and building a pattern takes a fraction of a millisecond.
+    let pattern = options.contains('-').then(|| Regex::new(&format!(r"({pattern})[^ ]*")))?;
+    Some(pattern.expect("the pattern is valid").find(options)?.as_str())
 }
 
 /// Puts `options`, which hold no blanks, before those that `key` has.
@@ -113,7 +126,8 @@ mod tests {
             ("-XX:TieredStopAtLevel=1", true, false),
             ("-XX:-TieredCompilation", true, false),
         ] {
-            let tuning = Tuning { given: given.to_owned(), may_be_java_8: false };
+            let tuning =
+                Tuning { given: given.to_owned(), logs_by_variable: false, may_be_java_8: false };
             let found = (tuning.allows_cache().is_ok(), !tuning.for_compiler().is_empty());
             assert_eq!(found, (has_cache, has_compiler), "{given}");
         }

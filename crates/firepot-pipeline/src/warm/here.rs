@@ -26,12 +26,8 @@ impl Firepot {
         let mut java = Java::from(home.clone());
         let mut attempt = || {
             ensure!(!needs_launcher(spark, environment), "Spark's own launcher starts the JVM");
-            let mut given = submit_java_options(settings, environment)?;
-            let variables = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];
-            given.extend(
-                variables.iter().filter_map(|name| environment.get(name)).map(String::from),
-            );
-            let tuning = Tuning::beside(given.join(" "), spark);
+            let given = submit_java_options(settings, environment)?.join(" ");
+            let tuning = Tuning::beside(&given, |name| environment.get(name), spark);
             java.options = tuning.for_compiler();
             tuning.allows_cache()?;
             let ahead = ahead_of_spark(spark, settings, environment);

@@ -44,7 +44,8 @@ impl Firepot {
             }
             Ok(())
         };
-        environment.set_path("SPARK_HOME", &self.cache.entry(&format!("spark-home-{key}"), make)?);
+        environment
+            .set_path("SPARK_HOME", &self.cache.entry(&format!("home-of-links-{key}"), make)?);
         Ok(())
     }
 
