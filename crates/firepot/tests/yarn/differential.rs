@@ -50,6 +50,8 @@ const DEFAULTS: &str = "spark.from.defaults  yes\r\nspark.driver.defaultJavaOpti
 const INCIDENTAL: &str = r"^(setting spark\.(app\.submitTime|org\.apache\.hadoop\.yarn\..*)|\w+ variable (JVM_PID|APP_SUBMIT_TIME_ENV|LOCALIZATION_COUNTERS|PYSPARK_GATEWAY_(PORT|SECRET)))$";
 /// Files whose bytes differ by design: see "Differences from spark-submit" in docs/yarn.md.
 const OWN_BYTES: &str = r"file \./(__spark_conf__/__spark_\w+\.(properties|xml)|\.?(launch_container|default_container_executor\w*)\.sh(\.crc)?)$";
+/// The one file that only firepot delivers, listed there too.
+const OWN_FILE: &str = "file ./__spark_libs__/in-order.zip";
 
 fn user_with_files(spark: &str) -> User {
     let user = User::on(spark).with_plain_folder().with_probe();
@@ -91,7 +93,7 @@ fn seen(user: &User, stock: bool, args: &[&[&str]]) -> Facts {
         // Java writes `file:/x` in some places and `file:///x` in others.
         let value = numbering.replace_all(&value, "$1").replace(":///", ":/");
         let value = if own_bytes.is_match(&name) { String::new() } else { value };
-        (!incidental.is_match(&name)).then_some((name, value))
+        (!incidental.is_match(&name) && !name.ends_with(OWN_FILE)).then_some((name, value))
     };
     facts(&output).into_iter().filter_map(steady).collect()
 }
