@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import shutil
 import tarfile
 import time
@@ -120,13 +121,16 @@ class PrivateCopy:
             sample = user.time(*submit, *K8S, *options, "local:///job.py")
             assert "RESULT 7" in user.time("kubectl", "logs", pod).output
             events = ["kubectl", "get", "events", f"--field-selector=involvedObject.name={pod}"]
-            assert "Successfully pulled" in user.time(*events).output
-            return sample
+            [took] = re.findall(
+                r'Successfully pulled image "\S+" in (\S+)', user.time(*events).output
+            )
         finally:
             user.time("kubectl", "delete", "pod", pod, "--ignore-not-found", "--cascade=foreground")
             names = user.time(*CTR, "images", "list", "-q").output.split()
             for name in [name for name in names if name.startswith((self.repository, self.id))]:
                 user.time(*CTR, "images", "remove", "--sync", name)
+        # The node keeps an image's layers for as long as an executor that is ending uses them.
+        return self.run_cold(submit) if took.endswith("ms") else sample
 
 
 def cold_pull(table: Table, work: Path) -> None:

@@ -240,8 +240,6 @@ def build(table: Table, work: Path) -> None:
     theirs = after(edits[0], partial(peer.to_accepted, "sh", "-c", chain))
     mine = after(edits[1], partial(ours.to_accepted, *RUN))
     table.compare("`run`, source edited; `mvn package` and spark-submit", theirs, mine, 5, 2)
-    local = partial(peer.time, *STOCK, *app), partial(ours.time, FIREPOT, "run")
-    table.compare("`run`, local, to the result", *local, 3, None)
     peer.forget()
     ours.forget()
 

@@ -48,7 +48,7 @@ pub use firepot_fetch::System;
 pub use layers::Contents;
 pub use lockfile::{LOCK_NAME, lock_class_cache, locked_class_cache};
 pub use prefix::pack_prefix;
-pub use pyspark::{Compiler, pyspark_digests, unpack_pyspark};
+pub use pyspark::Compiler;
 
 /// Where an environment lies in an image. Archives use the same paths, under the folder that they
 /// are unpacked in, so that both are made of the same compressed bytes.

@@ -24,15 +24,6 @@ pub enum Compiler {
     Installed(PathBuf),
 }
 
-/// Of `zips`, which are Spark's.
-pub fn unpack_pyspark(zips: &[PathBuf], folder: &Path) -> Result<()> {
-    zips.iter().try_for_each(|path| Ok(zip::ZipArchive::new(File::open(path)?)?.extract(folder)?))
-}
-
-pub fn pyspark_digests(zips: &[PathBuf], cache: &Cache) -> Result<Vec<Digest>> {
-    zips.iter().map(|path| Ok(cache.piece(Blob::from_file("", path)?)?.digest)).collect()
-}
-
 impl Compiler {
     /// Stands for what [`Self::pyspark`] makes.
     pub fn key(&self, zips: &[PathBuf], cache: &Cache) -> Result<Digest> {
@@ -40,10 +31,12 @@ impl Compiler {
             Self::Fetched(minor) => Digest::of_key(minor),
             Self::Installed(path) => Digest::of_key(&(path, SourceFile::at(path)?.fingerprint)),
         };
-        Ok(Digest::of_key(&("compiled pyspark 1", pyspark_digests(zips, cache)?, python)))
+        let digest = |path| Ok(cache.piece(Blob::from_file("", path)?)?.digest);
+        let zips = zips.iter().map(digest).collect::<Result<Vec<_>>>()?;
+        Ok(Digest::of_key(&("compiled pyspark 1", zips, python)))
     }
 
-    /// The files by relative path. They lie in `scratch`.
+    /// Unpacks `zips`, which are Spark's, into `scratch`, and returns the files by relative path.
     pub fn pyspark(
         &self,
         zips: &[PathBuf],
@@ -57,7 +50,9 @@ impl Compiler {
             }
             Self::Installed(path) => behind_shim(path)?,
         };
-        unpack_pyspark(zips, scratch)?;
+        for path in zips {
+            zip::ZipArchive::new(File::open(path)?)?.extract(scratch)?;
+        }
         let is_usual =
             |name: &String| name.ends_with(".py") && !RARE.iter().any(|part| name.contains(part));
         let modules = Vec::from_iter(Member::tree(scratch, |_| true)?.into_keys().filter(is_usual));

@@ -201,7 +201,6 @@ impl Firepot {
 
     /// The JVM for a driver or Spark's client on this machine.
     pub(crate) fn choose_java(&self, prepared: &mut Prepared) -> Result<Java> {
-        self.warm_python(&mut prepared.submission, &prepared.warm);
         let Submission { runtime, settings, environment, .. } = &prepared.submission;
         let versions = java_versions(runtime, &prepared.wanted, &prepared.config)?;
         let home = find_java(versions, false, environment, &self.cache)?;

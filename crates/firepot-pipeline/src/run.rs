@@ -95,6 +95,7 @@ impl Firepot {
             write_log =
                 Some(project.run_in_place(&mut prepared.submission.environment, &self.cache)?);
             self.choose_python(prepared)?;
+            self.warm_python(&mut prepared.submission, &prepared.warm);
         }
         if !is_driver && (tag.is_some() || options.detach) {
             // Spark's client only submits; firepot finds the run by its tag and follows it.

@@ -30,6 +30,7 @@ impl Firepot {
             write_log =
                 Some(project.run_in_place(&mut prepared.submission.environment, &self.cache)?);
             self.choose_python(&mut prepared)?;
+            self.warm_python(&mut prepared.submission, &prepared.warm);
             prepared.use_own_front_end();
         }
         let exit_code = run_shell(&java, &mut prepared.submission, &self.cache)?;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use firepot_content::{Blob, Digest, Effort, gzip, list_folder};
-use firepot_environment::{Compiler, pyspark_digests, unpack_pyspark};
+use firepot_environment::Compiler;
 use firepot_spark::{DeployMode, Language, Location, Resource, Submission};
 
 use super::WarmStart;
@@ -17,23 +17,31 @@ const ARCHIVE_NAME: &str = "pyspark-compiled.tar.gz";
 const IN_HOME: &str = "python/lib/pyspark.zip";
 
 impl Firepot {
-    /// For a driver on this machine.
+    /// For a driver on this machine, once its Python is chosen.
     pub(crate) fn warm_python(&self, submission: &mut Submission, warm: &WarmStart) {
         let is_here = submission.deploy_mode == DeployMode::Client;
         if warm.is_on && is_here && submission.app.language == Language::Python {
-            let _ = self.unzip_pyspark(submission);
+            let _ = self.compile_pyspark_here(submission);
         }
     }
 
     /// Spark puts the zip in `SPARK_HOME` before all else. So the driver gets a home of links, in
-    /// which that is a folder, and Python keeps its own byte code there.
-    fn unzip_pyspark(&self, submission: &mut Submission) -> Result<()> {
-        let Submission { runtime, environment, .. } = submission;
+    /// which that is a folder.
+    fn compile_pyspark_here(&self, submission: &mut Submission) -> Result<()> {
+        let Submission { runtime, settings, environment, .. } = submission;
         let zips = runtime.python_archives();
-        let key =
-            Digest::of_key(&(pyspark_digests(&zips, &self.cache)?, list_folder(&runtime.home)));
+        let named = [
+            settings.get("spark.pyspark.driver.python"),
+            settings.get("spark.pyspark.python"),
+            environment.get("PYSPARK_DRIVER_PYTHON"),
+            environment.get("PYSPARK_PYTHON"),
+        ];
+        let compiler = Compiler::Installed(which::which(
+            named.into_iter().flatten().next().unwrap_or("python3"),
+        )?);
+        let key = Digest::of_key(&(compiler.key(&zips, &self.cache)?, list_folder(&runtime.home)));
         let make = |home: &Path| {
-            unpack_pyspark(&zips, &home.join(IN_HOME))?;
+            compiler.pyspark(&zips, &home.join(IN_HOME), &self.cache)?;
             for folder in Path::new(IN_HOME).ancestors().skip(1) {
                 for real in list_folder(&runtime.home.join(folder)) {
                     let link = home.join(real.strip_prefix(&runtime.home)?);

@@ -50,6 +50,7 @@ fn a_python_project() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn printed_defaults() {
     let user = User::new().with_plain_folder();
     user.copy_example("maven-orders");

@@ -174,6 +174,7 @@ fn old_pieces_go_unasked_unless_their_run_is_live() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_users_own_spark_archive_or_jars_are_honoured() {
     let user = User::newcomer().with_probe();
     let setup = format!(

@@ -122,7 +122,8 @@ fn a_run_on_this_machine_trains_for_the_next() {
 #[test]
 #[ignore = "slow"]
 fn pyspark_has_byte_code() {
-    let user = newcomer_on("4.1.4");
+    let mut user = newcomer_on("4.1.4");
+    user.variables.push(("PYTHONDONTWRITEBYTECODE", "1".to_owned()));
     user.write("job.py", PYTHON_JOB);
     for place in [&[][..], &CLIENT, &CLUSTER] {
         user.firepot(&[
