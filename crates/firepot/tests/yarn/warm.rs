@@ -126,7 +126,7 @@ fn pyspark_has_byte_code() {
     user.variables.push(("PYTHONDONTWRITEBYTECODE", "1".to_owned()));
     user.write("job.py", PYTHON_JOB);
     for place in [&[][..], &CLIENT, &CLUSTER] {
-        user.firepot(&[
+        let ran = user.firepot(&[
             &[
                 "run",
                 "job.py",
@@ -134,9 +134,8 @@ fn pyspark_has_byte_code() {
                 "--conf=spark.executor.extraJavaOptions=-Xshare:auto",
             ],
             place,
-        ])
-        .prints(COMPILED)
-        .trains_nothing();
+        ]);
+        COMPILED.lines().fold(ran, Ran::prints).trains_nothing();
     }
 }
 
