@@ -3,13 +3,14 @@
 use anyhow::{Context, Result};
 use firepot_content::Digest;
 use firepot_spark::Shipment;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::assemble::AddedLayer;
 use crate::class_cache::{CACHE_LAYER, ClassCacheLayer, ImageJvm};
+use crate::described::Described;
 use crate::draft::Layer;
 use crate::image::{Part, Variant};
-use crate::oci::{self, Descriptor, Manifest, document};
+use crate::oci::{self, Descriptor, document};
 use crate::source::Source;
 use crate::{Image, Reference, Registries};
 
@@ -23,16 +24,10 @@ impl ImageJvm<'_> {
         let read = || {
             let Some(digest) = registries.look_up(&tag)? else { return Ok(None) };
             let source = Source::open(&tag.to_string(), registries)?;
-            let manifest: Manifest =
-                serde_json::from_str(&source.document("manifests", &digest, self.cache)?)?;
-            let config: Value = serde_json::from_str(&source.document(
-                "blobs",
-                &manifest.config.digest()?,
-                self.cache,
-            )?)?;
-            let diff_id = config["rootfs"]["diff_ids"][0].as_str().and_then(Digest::parse_oci);
+            let pin = Described::at(&digest, &source, self.cache)?;
+            let diff_id = pin.diff_ids().first().and_then(|id| Digest::parse_oci(id.as_str()?));
             let (diff_id, descriptor) =
-                diff_id.zip(manifest.layers.into_iter().next()).context("it has no layer")?;
+                diff_id.zip(pin.layers.into_iter().next()).context("it has no layer")?;
             let part = Part::OfBase(source, descriptor.clone());
             let built = AddedLayer { name: CACHE_LAYER.to_owned(), diff_id, descriptor, part };
             anyhow::Ok(Some(ClassCacheLayer(Layer::Made(Box::new(built)))))

@@ -5,6 +5,7 @@ use firepot_content::{Blob, Cache, Digest};
 use firepot_report::refuse;
 use serde_json::Value;
 
+use crate::assemble::layer_names;
 use crate::image::Part;
 use crate::oci::{Descriptor, Manifest, platform_name};
 use crate::source::Source;
@@ -110,12 +111,10 @@ fn stacked(
     config: &Value,
     part: impl Fn(&Descriptor) -> Result<Part>,
 ) -> Result<Vec<StackedLayer>> {
-    let history = config["history"].as_array().into_iter().flatten();
-    let mut steps = history.filter(|step| step["empty_layer"] != true);
+    let mut names = layer_names(config).into_iter();
     let stack = |layer: &Descriptor| {
-        let made_by = steps.next().and_then(|step| step["created_by"].as_str());
         Ok(StackedLayer {
-            name: made_by.and_then(|text| text.strip_prefix("firepot: ")).map(String::from),
+            name: names.next().flatten().map(String::from),
             digest: layer.digest()?,
             size: layer.size,
             media_type: layer.media_type.clone(),
