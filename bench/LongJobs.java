@@ -14,10 +14,8 @@ public class LongJobs {
   public static void main(String[] args) throws Exception {
     SparkSession spark = SparkSession.builder().config("spark.sql.shuffle.partitions", "4").getOrCreate();
     spark.sparkContext().setLogLevel("WARN");
-    long began = System.nanoTime();
     Object result = args[0].equals("sql") ? sql(spark) : args[0].equals("rdd") ? rdd(spark) : stream(spark);
     System.out.println("RESULT " + result.toString().hashCode());
-    System.out.println("WORKED " + (System.nanoTime() - began) / 1e9);
     spark.stop();
   }
 

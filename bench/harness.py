@@ -15,6 +15,7 @@ LAB = Path(os.environ["FIREPOT_LAB"])
 SPARK = LAB / "cache/v1/entries/spark-4.1.4-scala2.13"
 STOCK = [str(SPARK / "bin/spark-submit")]
 SUBMIT = [FIREPOT, "submit"]
+ROUNDS = int(os.environ.get("FIREPOT_BENCH_ROUNDS", "3"))
 MAIN = ["--class", "com.example.OrderTotals"]
 K8S = [
     *["--master", "k8s://https://127.0.0.1:443", "--deploy-mode", "cluster", "--num-executors=1"],

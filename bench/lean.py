@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import harness
-from harness import FIREPOT, K8S, LAB, STOCK, SUBMIT, User
+from harness import FIREPOT, K8S, LAB, ROUNDS, STOCK, SUBMIT, User
 from timing import Sample, Table
 
 STOCK_IMAGE = "localhost:5000/spark:4.1.4"
@@ -138,7 +138,7 @@ def cold_pull(table: Table, work: Path) -> None:
     stock = partial(PrivateCopy(user, STOCK_IMAGE).run_cold, STOCK)
     for case, without, _ in CASES:
         ours = partial(PrivateCopy(user, build(user, without)).run_cold, SUBMIT)
-        table.compare(f"Cold pull and a Python job, {case}", stock, ours, 3, 1)
+        table.compare(f"Cold pull and a Python job, {case}", stock, ours, ROUNDS, 1)
 
 
 harness.main(sizes, cold_pull)

@@ -8,13 +8,13 @@ from functools import partial
 from pathlib import Path
 
 import harness
-from harness import FIREPOT, K8S, LAB
+from harness import FIREPOT, K8S, LAB, ROUNDS
 from projects import copy_example
 from timing import Sample, Table, show
 
-ROUNDS = int(os.environ.get("FIREPOT_BENCH_ROUNDS", "3"))
 SPARKS = os.environ.get("FIREPOT_BENCH_SPARKS", "3.5.9 4.1.4").split()
 EXAMPLES = {"JVM": ("maven-orders", "Norway: 2 orders"), "Python": ("python-weather", "Oslo: low")}
+LONG_JOBS = os.environ.get("FIREPOT_BENCH_LONG_JOBS", "sql rdd stream").split()
 COLD = "--conf=spark.firepot.warmStart=false"
 
 
@@ -85,23 +85,23 @@ def k8s(table: Table, work: Path) -> None:
 
 
 def long_jobs(table: Table, work: Path) -> None:
-    """One run on each side, of which only the time after start-up counts."""
+    """Each side runs first in turn, since the machine's speed drifts over minutes."""
     user = User(work, work)
     shutil.copy(Path(__file__).with_name("LongJobs.java"), work)
     user.time("javac", "-proc:none", "-cp", f"{user.home()}/jars/*", "LongJobs.java")
     user.time("jar", "cfe", "long.jar", "LongJobs", "LongJobs.class")
     user.time(FIREPOT, "warm", "long.jar")
-    for kind in ("sql", "rdd", "stream"):
-        stock = user.time(str(user.home() / "bin/spark-submit"), "long.jar", kind)
-        ours = user.time(FIREPOT, "run", "long.jar", "--", kind)
-        found = [re.findall(r"RESULT (\S+)\nWORKED (\S+)", run.output)[0] for run in (stock, ours)]
-        assert found[0][0] == found[1][0], f"the results of {kind} differ"
-        for case, theirs, mine, target in (
-            ("whole", stock.seconds, ours.seconds, "1x"),
-            ("after start-up", float(found[0][1]), float(found[1][1]), ""),
-        ):
-            cells = [f"Long {kind} job, {case}", show(theirs), show(mine), f"{theirs / mine:.2f}x"]
-            table.add([*cells, target, ""], bool(target) and mine > theirs)
+    sides = [str(user.home() / "bin/spark-submit"), "long.jar"], [FIREPOT, "run", "long.jar", "--"]
+    for kind in LONG_JOBS:
+        seconds, results = [0.0, 0.0], set()
+        for side in (0, 1, 1, 0):
+            run = user.time(*sides[side], kind)
+            seconds[side] += run.seconds / 2
+            results.add(re.findall(r"RESULT (\S+)", run.output)[0])
+        assert len(results) == 1, f"the results of {kind} differ"
+        theirs, mine = seconds
+        cells = [f"Long {kind} job", show(theirs), show(mine), f"{theirs / mine:.2f}x", "1x", ""]
+        table.add(cells, mine > theirs)
 
 
 harness.main(local, yarn, k8s, long_jobs)

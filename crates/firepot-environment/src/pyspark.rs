@@ -2,7 +2,7 @@
 //! them anew, and twice over.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -16,6 +16,14 @@ use crate::workshop::Workshop;
 /// What few jobs import, and so stays source.
 const RARE: [&str; 7] =
     ["/connect/", "/ml/", "/mllib/", "pyspark/pandas/", "/pipelines/", "/testing/", "/tests/"];
+
+/// `spark.stop()` waits until the accumulators' server looks up from its socket, which it does once
+/// a second. These are its waits, as each version spells them.
+const SHORTER_POLLS: [(&str, &str); 3] = [
+    ("[], [], 1)", "[], [], 0.05)"),
+    ("poller.poll(1000)", "poller.poll(50)"),
+    ("target=server.serve_forever)", "target=server.serve_forever, args=(0.05,))"),
+];
 
 /// The Python to compile for. Any other takes the source.
 pub enum Compiler {
@@ -33,7 +41,7 @@ impl Compiler {
         };
         let digest = |path| Ok(cache.piece(Blob::from_file("", path)?)?.digest);
         let zips = zips.iter().map(digest).collect::<Result<Vec<_>>>()?;
-        Ok(Digest::of_key(&("compiled pyspark 1", zips, python)))
+        Ok(Digest::of_key(&("compiled pyspark 2", zips, python)))
     }
 
     /// Unpacks `zips`, which are Spark's, into `scratch`, and returns the files by relative path.
@@ -53,12 +61,20 @@ impl Compiler {
         for path in zips {
             zip::ZipArchive::new(File::open(path)?)?.extract(scratch)?;
         }
+        shorten_polls(&scratch.join("pyspark/accumulators.py"))?;
         let is_usual =
             |name: &String| name.ends_with(".py") && !RARE.iter().any(|part| name.contains(part));
         let modules = Vec::from_iter(Member::tree(scratch, |_| true)?.into_keys().filter(is_usual));
         compile_modules(scratch, &modules, &|| Ok(python.clone()))?;
         Member::tree(scratch, |_| true)
     }
+}
+
+fn shorten_polls(path: &Path) -> Result<()> {
+    let shorten = |source: String, (long, short)| source.replace(long, short);
+    let source = SHORTER_POLLS.into_iter().fold(fs::read_to_string(path)?, shorten);
+    // Spark's licence asks for this notice. At the end, it moves no line.
+    Ok(fs::write(path, source + "# Changed by firepot: the server polls every 50 ms.\n")?)
 }
 
 fn behind_shim(python: &Path) -> Result<PathBuf> {

@@ -14,7 +14,8 @@ use crate::draft::{Files, Layer};
 use crate::elf;
 use crate::packing::pack;
 
-/// What only builds, documents, tests or records the installation, or needs a display.
+/// What only builds, documents, tests or records the installation, or needs a display. The JVM's own
+/// class cache for heaps of 32 GB saves such a job a fifth of a second.
 static UNUSED: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x) \.[ao]$ | ^CACHEDIR\.TAG$ | -conda-linux-gnu(/|-ld$) | ^lib/terminfo$
         | ^(conda-meta|etc/conda|include|man|sbin)/
@@ -22,6 +23,7 @@ static UNUSED: LazyLock<Regex> = LazyLock::new(|| {
         | ^lib/(cmake|girepository-1\.0|icu|pkgconfig)/
         | ^lib/((i?tcl|tk|tdbc|thread[0-9]|sqlite3\.)|lib(tcl|tk)[0-9]) | ^bin/(tclsh|wish|sqlite3_analyzer)
         | ^(lib/jvm/)?(jmods/|man/|(lib/)?src\.zip$|lib/ct\.sym$)
+        | /lib(awt_xawt|jawt|splashscreen)\.so$ | /classes_nocoops[_a-z]*\.jsa$
         | ^bin/idle | ^lib/python3\.[0-9]+/(idlelib/|test/|turtledemo/|lib-dynload/(_tkinter|_test|_ctypes_test))";
     Regex::new(pattern).expect("valid")
 });
@@ -45,7 +47,7 @@ pub(crate) fn pack_prefix(name: &str, prefix: &Path, place: &str, cache: &Cache)
     // Each package's record is named for its version and build.
     let packages = list_folder(&prefix.join("conda-meta"));
     let packages = Vec::from_iter(packages.iter().filter_map(|path| path.file_name()?.to_str()));
-    let key = Digest::of_key(&("lean prefix 2", prefix, packages, place));
+    let key = Digest::of_key(&("lean prefix 3", prefix, packages, place));
     pack(name, &key, cache, |_| {
         let mut files = Member::tree(prefix, is_wanted)?;
         if prefix.join("lib/jvm").is_dir() {

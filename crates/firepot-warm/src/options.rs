@@ -86,11 +86,17 @@ impl Tuning {
         options.map(String::from).collect()
     }
 
+    /// For a JVM that starts elsewhere or later. A damaged file would crash it, so it reads the
+    /// checksums, which takes a tenth of a second.
     pub fn for_cache(&self, path: &str) -> Vec<String> {
+        [self.for_intact_cache(path), vec!["-XX:+VerifySharedSpaces".to_owned()]].concat()
+    }
+
+    /// For a file whose seal firepot has just checked.
+    pub fn for_intact_cache(&self, path: &str) -> Vec<String> {
         let tolerance = self.may_be_java_8.then_some("-XX:+IgnoreUnrecognizedVMOptions");
-        // Without its checksums, a damaged file would crash the JVM.
-        let options = tolerance.into_iter().chain(["-XX:+VerifySharedSpaces"]);
-        let options = options
+        let options = tolerance
+            .into_iter()
             .chain(WARNINGS_TO_STDERR.into_iter().filter(|_| !self.logs_by_variable))
             .map(String::from);
         options.chain([format!("-XX:SharedArchiveFile={path}")]).collect()

@@ -35,7 +35,7 @@ impl Firepot {
             else {
                 return Ok(Warmth::Untrained);
             };
-            java.options.extend(tuning.for_cache(&path));
+            java.options.extend(tuning.for_intact_cache(&path));
             java.has_spark_first = true;
             Ok(Warmth::InUse(name))
         };

@@ -18,8 +18,12 @@ print('compiled', compiled(0), spark.sparkContext.parallelize([1], 1).map(compil
 try:
     spark.range(1).select(pyspark.sql.functions.col('id') / 0).collect()
 except Exception as error:
-    print('blames the job', 'job.py:7' in str(error))";
-pub const COMPILED: &str = "compiled True True\nblames the job True\n";
+    print('blames the job', 'job.py:7' in str(error))
+total = spark.sparkContext.accumulator(0)
+spark.sparkContext.parallelize(range(5), 2).foreach(total.add)
+source = open(pyspark.accumulators.__file__).read()
+print('total', total.value, 'short polls', source.count('0.05'))";
+pub const COMPILED: &str = "compiled True True\nblames the job True\ntotal 10 short polls 2\n";
 
 impl User {
     /// Writes `warmth.jar`, and leaves warm start at its default.
