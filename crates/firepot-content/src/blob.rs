@@ -74,6 +74,14 @@ impl Blob {
         }
     }
 
+    /// What it holds, if it is a tar that is made from files.
+    pub fn members(&self) -> Option<&BTreeMap<String, Member>> {
+        match &self.content {
+            Content::Tar(members) => Some(members),
+            _ => None,
+        }
+    }
+
     pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
         match &self.content {
             Content::Bytes(bytes) => out.write_all(bytes),

@@ -4,6 +4,8 @@
 //! dictionary and flushed to a byte boundary, so that together they form one ordinary stream.
 
 use std::io::{self, Write};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::available_parallelism;
 
 use flate2::{Compress, Compression, FlushCompress};
@@ -15,6 +17,8 @@ const WINDOW: usize = 32 << 10;
 /// No name, no time, and an unknown operating system.
 pub(crate) const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 const EMPTY_LAST_BLOCK: [u8; 2] = [3, 0];
+
+static ENCODERS: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub enum Effort {
@@ -66,22 +70,26 @@ pub(crate) fn deflate(
     out: &mut dyn Write,
     produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<Checksum> {
-    let blocks = if effort == Effort::Store {
-        1
-    } else {
-        4 * available_parallelism().map_or(1, usize::from).min(8)
-    };
+    ENCODERS.fetch_add(1, Ordering::Relaxed);
     let mut encoder = Encoder {
         effort,
         out,
         buffer: Vec::new(),
         done: 0,
-        batch: blocks * BLOCK,
+        batch: batch_size(effort),
         checksum: Checksum::default(),
     };
-    produce(&mut encoder)?;
-    encoder.deflate_batch()?;
-    Ok(encoder.checksum)
+    let ended = produce(&mut encoder).and_then(|()| encoder.deflate_batch());
+    ENCODERS.fetch_sub(1, Ordering::Relaxed);
+    ended.map(|()| encoder.checksum)
+}
+
+/// Encoders that run side by side share the cores, and so the memory that keeps those busy.
+fn batch_size(effort: Effort) -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| available_parallelism().map_or(1, usize::from));
+    let blocks = if effort == Effort::Store { 1 } else { 4 * CORES.min(8) };
+    (blocks / ENCODERS.load(Ordering::Relaxed)).max(1) * BLOCK
 }
 
 struct Encoder<'a> {
@@ -119,7 +127,7 @@ impl Encoder<'_> {
             .iter()
             .try_for_each(|deflated| self.out.write_all(deflated))?;
         self.buffer.drain(..self.buffer.len().saturating_sub(WINDOW));
-        self.done = self.buffer.len();
+        (self.done, self.batch) = (self.buffer.len(), batch_size(effort));
         Ok(())
     }
 }

@@ -41,14 +41,17 @@ impl PythonEnvironment {
     /// Of two packages' files with one name, the later package's stays.
     pub(crate) fn new(mut packages: Vec<Package>, system: System, python: u64) -> Self {
         let mut taken = HashSet::new();
-        for package in packages.iter_mut().rev() {
-            let (kept, lost): (Vec<_>, Vec<_>) = std::mem::take(&mut package.files)
-                .into_iter()
-                .partition(|file| taken.insert(file.clone()));
-            package.files = kept;
-            if !lost.is_empty() {
-                package.key = Digest::of_key(&(&package.key, lost));
-            }
+        let mut lost = Vec::new();
+        for package in packages.iter().rev() {
+            lost.push(Vec::from_iter(
+                package.files.iter().filter(|file| !taken.insert(*file)).cloned(),
+            ));
+        }
+        for (package, lost) in
+            packages.iter_mut().rev().zip(lost).filter(|(_, lost)| !lost.is_empty())
+        {
+            package.files.retain(|file| lost.binary_search(file).is_err());
+            package.key = Digest::of_key(&(&package.key, lost));
         }
         packages.retain(|package| !package.files.is_empty());
         Self { system, python, packages }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use firepot_content::{Blob, Effort, Member};
-use firepot_jvm::Jar;
+use firepot_jvm::{Jar, jar_for_long_class_path};
 use firepot_spark::{App, Language, Library, Location, Resource, safe_file_name};
 
 use crate::draft::{Draft, Files, refuse_secret, users_file};
@@ -101,15 +101,22 @@ impl ApplicationTier {
         libraries.map(|path| Location::Node(path).into()).collect()
     }
 
-    pub(crate) fn add_to(&self, draft: &mut Draft) {
+    pub(crate) fn add_to(&self, draft: &mut Draft) -> Result<()> {
+        let mut class_path = self.class_path.clone();
+        if let Some(jar) = jar_for_long_class_path(&class_path)? {
+            class_path = vec![format!("{LIBRARIES}/{}", jar.name)];
+            let file = (class_path[0].clone(), Member::File(jar, 0o644));
+            draft.add_layer("class path", Effort::Store, [file].into());
+        }
         self.layers
             .iter()
             .for_each(|(name, effort, files)| draft.add_layer(name, *effort, files.clone()));
         self.variables.iter().for_each(|(name, value)| draft.set(name, value));
         // The one variable that puts jars after Spark's on both driver and executors.
-        draft.prepend("SPARK_DIST_CLASSPATH", &self.class_path);
+        draft.prepend("SPARK_DIST_CLASSPATH", &class_path);
         // Spark 3 does not put `local:` py-files on its executors' path.
         draft.prepend("PYTHONPATH", &self.python_path);
+        Ok(())
     }
 }
 

@@ -17,23 +17,33 @@ pub(crate) struct Described {
 
 impl Described {
     pub fn for_platform(source: &Source, platform: &str, cache: &Cache) -> Result<Self> {
-        let mut text = source.top(cache)?;
-        let listed = serde_json::from_str::<Manifest>(&text)?.manifests;
-        let fitting = listed.iter().find(|image| platform_name(&image.platform) == platform);
-        if let Some(image) = fitting.or(listed.first()) {
-            text = source.document("manifests", &image.digest()?, cache)?;
-        }
-        let image = Self::parse(&text, source, cache)?;
+        let (image, _) = Self::preferring(source, platform, cache)?;
         if image.platform() != platform {
             refuse!("it has no image for {platform}"; "use another base, or --platform {}", image.platform());
         }
         Ok(image)
     }
 
+    /// That platform's image, or else the first, with the names of the other platforms.
+    pub fn preferring(
+        source: &Source,
+        platform: &str,
+        cache: &Cache,
+    ) -> Result<(Self, Vec<String>)> {
+        let text = source.top(cache)?;
+        let mut listed = images_in(&text)?;
+        listed.sort_by_key(|image| platform_name(&image.platform) != platform);
+        let image = match listed.first() {
+            Some(image) => Self::at(&image.digest()?, source, cache)?,
+            None => Self::parse(&text, source, cache)?,
+        };
+        Ok((image, listed.iter().skip(1).map(|other| platform_name(&other.platform)).collect()))
+    }
+
     /// In the order of its index.
     pub fn every_platform(source: &Source, cache: &Cache) -> Result<Vec<Self>> {
         let text = source.top(cache)?;
-        let listed = serde_json::from_str::<Manifest>(&text)?.manifests;
+        let listed = images_in(&text)?;
         if listed.is_empty() {
             return Ok(vec![Self::parse(&text, source, cache)?]);
         }
@@ -62,4 +72,11 @@ impl Described {
     pub fn diff_ids(&self) -> &[Value] {
         self.config["rootfs"]["diff_ids"].as_array().map_or(&[], Vec::as_slice)
     }
+}
+
+/// None unless it is an index. Docker lists its attestations among the platforms.
+fn images_in(manifest: &str) -> Result<Vec<Descriptor>> {
+    let mut listed = serde_json::from_str::<Manifest>(manifest)?.manifests;
+    listed.retain(|image| image.platform["os"] != "unknown");
+    Ok(listed)
 }

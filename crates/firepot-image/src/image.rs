@@ -140,7 +140,7 @@ fn build_variant(
     environment
         .map(|environment| environment_tier::add(environment, &mut draft, cache))
         .transpose()?;
-    contents.application.iter().for_each(|application| application.add_to(&mut draft));
+    contents.application.iter().try_for_each(|application| application.add_to(&mut draft))?;
     let added = map_parallel(&draft.layers, |layer| AddedLayer::make(layer, cache))?;
     let created = Timestamp::from_second(contents.created.unwrap_or(FIXED_TIME as i64))
         .context("SOURCE_DATE_EPOCH is out of range")?

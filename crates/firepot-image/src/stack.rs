@@ -6,8 +6,9 @@ use firepot_report::refuse;
 use serde_json::Value;
 
 use crate::assemble::layer_names;
+use crate::described::Described;
 use crate::image::Part;
-use crate::oci::{Descriptor, Manifest, platform_name};
+use crate::oci::{Descriptor, platform_name};
 use crate::source::Source;
 use crate::{Base, Image, Registries};
 
@@ -53,30 +54,16 @@ impl Stack {
         cache: &Cache,
     ) -> Result<Self> {
         let source = Source::open(name, registries)?;
-        let mut text = source.top(cache)?;
-        let mut listed = serde_json::from_str::<Manifest>(&text)?.manifests;
-        // Docker lists its attestations among the platforms.
-        listed.retain(|image| image.platform["os"] != "unknown");
-        listed.sort_by_key(|image| {
-            platform_name(&image.platform) != platform.unwrap_or("linux/amd64")
-        });
-        if let Some(image) = listed.first() {
-            text = source.document("manifests", &image.digest()?, cache)?;
-        }
-        let manifest: Manifest = serde_json::from_str(&text)?;
-        let config: Value =
-            serde_json::from_str(&source.document("blobs", &manifest.config.digest()?, cache)?)?;
+        let (Described { digest, layers, config }, other_platforms) =
+            Described::preferring(&source, platform.unwrap_or("linux/amd64"), cache)?;
         if config["rootfs"].is_null() {
             refuse!("it is an artifact, and not an image"; "name the image that it refers to");
         } else if let Some(wanted) = platform.filter(|wanted| platform_name(&config) != *wanted) {
             refuse!("it has no image for {wanted}"; "pass --platform {}", platform_name(&config));
         }
-        let other_platforms =
-            listed.iter().skip(1).map(|image| platform_name(&image.platform)).collect();
-        let layers = stacked(&manifest.layers, &config, |layer| {
-            Ok(Part::OfBase(source.clone(), layer.clone()))
-        })?;
-        Ok(Self { digest: Digest::of(text), layers, other_platforms })
+        let layers =
+            stacked(&layers, &config, |layer| Ok(Part::OfBase(source.clone(), layer.clone())))?;
+        Ok(Self { digest, layers, other_platforms })
     }
 }
 

@@ -10,6 +10,7 @@
 
 mod build;
 mod class_file;
+mod class_path;
 mod contents;
 mod dependencies;
 mod gradle;
@@ -24,6 +25,7 @@ mod split;
 
 pub use build::{BuildRequest, JvmBuild, Tool, Workspace, build};
 pub use class_file::ClassFile;
+pub use class_path::{class_path_jar, jar_for_long_class_path};
 pub use contents::Contents;
 pub use dependencies::{Dependencies, Dependency};
 pub use jar::Jar;

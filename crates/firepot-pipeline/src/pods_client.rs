@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use firepot_content::list_folder;
+use firepot_jvm::jar_for_long_class_path;
 use firepot_runtime::find_spark;
 use firepot_spark::{Location, Resource, Submission, Wanted};
 
@@ -43,10 +44,12 @@ impl Firepot {
             runtime,
             None,
         )?;
-        let paths = prepared.driver_class_path.iter().cloned().chain(jars);
-        let paths = Vec::from_iter(
-            paths.chain(environment.path(CLASS_PATH)).map(|path| path.display().to_string()),
-        );
+        let paths = prepared.driver_class_path.iter().chain(&jars);
+        let mut paths = Vec::from_iter(paths.map(|path| path.display().to_string()));
+        if let Some(jar) = jar_for_long_class_path(&paths)? {
+            paths = vec![self.cache.keep(jar)?.display().to_string()];
+        }
+        paths.extend(environment.path(CLASS_PATH).map(|path| path.display().to_string()));
         environment.set(CLASS_PATH, paths.join(":"));
         Ok(())
     }

@@ -1,9 +1,11 @@
 //! Where a Python project starts.
 
+use std::convert::Infallible;
 use std::fmt;
 use std::sync::LazyLock;
 
 use anyhow::Result;
+use firepot_content::map_parallel;
 use firepot_report::refuse;
 use regex::Regex;
 
@@ -105,13 +107,13 @@ impl Entry {
     /// The best rank that has any: what reaches pyspark first, and declared scripts before files.
     fn candidates(sources: &Sources) -> Result<Vec<Self>> {
         let scripts = console_scripts(sources.root)?;
-        let declared = scripts.iter().filter_map(|(_, target)| Self::function(sources, target));
-        let files =
-            sources.files.iter().filter(|name| name.ends_with(".py") && !is_support_file(name));
-        let runnable = files.filter(|name| {
-            name.ends_with("__main__.py") || RUNS_AS_SCRIPT.is_match(&sources.text(name))
-        });
-        let all = declared.chain(runnable.map(|name| (Self::Script(name.clone()), name)));
+        let mut all = Vec::from_iter(
+            scripts.iter().filter_map(|(_, target)| Self::function(sources, target)),
+        );
+        // No file outranks such a script, so none need be read.
+        if !all.iter().any(|(_, file)| sources.reaches_pyspark(file)) {
+            all.extend(runnable_files(sources).map(|name| (Self::Script(name.clone()), name)));
+        }
         let rank = |entry: &Self, file: &str| {
             // A module that only builds a shared session is weaker evidence than a guard.
             let is_unguarded = entry.file().is_some()
@@ -119,7 +121,8 @@ impl Entry {
                 && !sources.text(file).contains("__main__");
             (!sources.reaches_pyspark(file), entry.file().is_some(), is_unguarded)
         };
-        let mut ranked: Vec<_> = all.map(|(entry, file)| (rank(&entry, file), entry)).collect();
+        let mut ranked =
+            Vec::from_iter(all.into_iter().map(|(entry, file)| (rank(&entry, file), entry)));
         ranked.sort();
         ranked.dedup();
         let best = ranked.first().map(|(rank, _)| *rank);
@@ -136,6 +139,19 @@ impl Entry {
         }
         Ok(entries)
     }
+}
+
+fn runnable_files<'a>(sources: &'a Sources) -> impl Iterator<Item = &'a String> {
+    let files = sources.files.iter().filter(|name| name.ends_with(".py") && !is_support_file(name));
+    let runs = |name: &&String| {
+        name.ends_with("__main__.py") || RUNS_AS_SCRIPT.is_match(&sources.text(name))
+    };
+    let files = Vec::from_iter(files);
+    let batches = Vec::from_iter(files.chunks(500));
+    let Ok(found) = map_parallel(&batches, |batch| {
+        Ok::<_, Infallible>(Vec::from_iter(batch.iter().copied().filter(runs)))
+    });
+    found.into_iter().flatten()
 }
 
 fn is_support_file(name: &str) -> bool {

@@ -10,6 +10,7 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod archive;
 mod entry;
 mod imports;
 mod launcher;

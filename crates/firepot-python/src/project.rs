@@ -5,13 +5,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use firepot_content::{Blob, Cache, Effort, list_folder};
-use firepot_report::{bytes, refuse};
+use firepot_content::{Blob, Cache, list_folder};
 use firepot_spark::Wanted;
 
 use crate::entry::Entry;
 use crate::imports::Sources;
-use crate::launcher::{self, ARCHIVE_NAME};
+use crate::launcher;
 use crate::metadata::installed_form;
 use crate::{Selection, wanted_by};
 
@@ -26,7 +25,6 @@ const MARKERS: [&str; 9] = [
     "Pipfile",
     "firepot.toml",
 ];
-const MOST_BYTES: u64 = 1 << 30;
 
 pub struct PythonProject {
     pub root: PathBuf,
@@ -168,24 +166,5 @@ impl PythonProject {
         } else {
             Ok(None)
         }
-    }
-
-    /// A `.tar.gz` of the files, made anew only if one of them has changed. No other format
-    /// keeps execute bits under every cluster manager.
-    pub fn archive(&self, cache: &Cache) -> Result<Blob> {
-        let tar = Blob::tar(
-            ARCHIVE_NAME,
-            self.files.iter().map(|name| (name.clone(), self.root.join(name))),
-        )?;
-        if tar.size > MOST_BYTES {
-            let size =
-                |name: &&String| self.root.join(name).metadata().map_or(0, |file| file.len());
-            let largest = self.files.iter().max_by_key(size).map_or("", String::as_str);
-            refuse!(
-                "the project's files come to {}, over the limit of 1 GiB; the largest is {largest}", bytes(tar.size);
-                "list data in .gitignore, or under `exclude` in the [python] table of firepot.toml"
-            );
-        }
-        Ok(cache.gzipped(&cache.piece(tar)?, Effort::Compress, ARCHIVE_NAME)?.blob)
     }
 }

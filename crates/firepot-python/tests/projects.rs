@@ -141,3 +141,24 @@ fn the_lock_beats_a_pin_and_a_pin_beats_a_range() {
         assert_eq!(wanted.spark.unwrap().to_string(), expected);
     }
 }
+
+#[test]
+fn an_edit_to_a_large_project_compresses_one_segment_again() {
+    let names = Vec::from_iter((0..9000).map(|number| format!("data/{number}.txt")));
+    let files = names.iter().map(|name| (&**name, &**name)).chain([("job.py", JOB)]);
+    let project = folder(&Vec::from_iter(files));
+    let (archive, out) =
+        (project.root.with_file_name("a.tar.gz"), project.root.with_file_name("out"));
+    let segments_after_packing = || {
+        project.open(None).unwrap().archive(&project.cache).unwrap().save_as(&archive).unwrap();
+        fs::read_dir(project.root.with_file_name("cache/v1/entries")).unwrap().count()
+    };
+    let before = segments_after_packing();
+    fs::write(project.root.join("data/77.txt"), "edited").unwrap();
+    assert!(before > 1);
+    assert_eq!(segments_after_packing(), before + 1);
+
+    let mut compare = std::process::Command::new("sh");
+    compare.args(["-ec", r#"mkdir "$1"; tar -xzf "$0" -C "$1"; diff -r "$1" "$2""#]);
+    assert!(compare.args([&archive, &out, &project.root]).status().unwrap().success());
+}

@@ -55,7 +55,7 @@ pub use runtime::{Runtime, Wanted};
 pub use secrets::{is_secret, redact, redact_urls};
 pub use settings::{Origin, Setting, Settings};
 pub use submission::Submission;
-pub use submit_line::SubmitLine;
+pub use submit_line::{LONGEST_LIST, SubmitLine};
 pub use text::decode_text;
 pub use url::Url;
 pub use values::{parse_bytes, parse_milliseconds, split_words};

@@ -4,6 +4,9 @@ use crate::settings::is_padding;
 use crate::submission::NO_PRIMARY;
 use crate::{Flag, Master, Resource, Setting, Submission, properties, redact_urls};
 
+/// Linux starts no program with an argument or a variable of over 128 KiB. Spark adds to its lists.
+pub const LONGEST_LIST: usize = 64 << 10;
+
 pub struct SubmitLine<'a> {
     submission: &'a Submission,
     settings: Vec<(&'a str, &'a str)>,
@@ -36,9 +39,10 @@ impl<'a> SubmitLine<'a> {
             self.settings.iter().partition(|(key, value)| {
                 value.trim_matches(is_padding) != *value || short_option(key).is_some()
             });
-        let (secret, plain): (Vec<_>, Vec<_>) =
-            self.lists().into_iter().partition(|(_, list)| has_login_or_query(list));
-        let text = properties::write(in_file.into_iter().chain(as_settings(&secret)));
+        let is_unfit =
+            |(_, list): &(_, String)| has_login_or_query(list) || list.len() > LONGEST_LIST;
+        let (unfit, plain): (Vec<_>, Vec<_>) = self.lists().into_iter().partition(is_unfit);
+        let text = properties::write(in_file.into_iter().chain(as_settings(&unfit)));
         (text, self.args_with(&in_args, plain))
     }
 

@@ -1,11 +1,11 @@
 //! One order of Spark's jars for every node, where a wildcard would follow each one's file system.
 
 use std::collections::BTreeMap;
-use std::io::Cursor;
 
 use anyhow::Result;
-use firepot_content::{Blob, Member, ZipBuilder};
-use firepot_spark::{Runtime, Url};
+use firepot_content::Member;
+use firepot_jvm::class_path_jar;
+use firepot_spark::Runtime;
 
 /// Where a YARN container has Spark's jars, from its working folder.
 pub(crate) const CONTAINER_JARS: &str = "__spark_libs__";
@@ -25,16 +25,7 @@ fn in_order(names: &[String]) -> Vec<&String> {
 
 /// What firepot's archive of Spark for YARN holds.
 pub fn container_files(spark: &Runtime) -> Result<BTreeMap<String, Member>> {
-    let urls = Vec::from_iter(in_order(&spark.jars).into_iter().map(|name| Url::encode(name)));
-    let entry = format!("Class-Path: {}", urls.join(" "));
-    // A manifest's lines hold 72 bytes, and go on after a blank.
-    let lines = Vec::from_iter(entry.as_bytes().chunks(70)).join(&b"\r\n "[..]);
-    let mut zip = ZipBuilder::new(Cursor::new(Vec::new()));
-    zip.add_bytes(
-        "META-INF/MANIFEST.MF",
-        &[b"Manifest-Version: 1.0\r\n", &lines[..], b"\r\n"].concat(),
-    )?;
-    let order = Member::File(Blob::from_bytes("", zip.finish()?.into_inner()), 0o644);
+    let order = Member::File(class_path_jar("", &in_order(&spark.jars))?, 0o644);
     let order = (CONTAINER_CLASS_PATH[CONTAINER_JARS.len() + 1..].to_owned(), order);
     let jars =
         spark.jars.iter().map(|name| Ok((name.clone(), Member::file(spark.jar_path(name))?)));

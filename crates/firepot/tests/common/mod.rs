@@ -3,6 +3,7 @@
 
 pub mod bucket;
 pub mod chance;
+pub mod many_jars;
 pub mod mirror;
 pub mod probe;
 pub mod rules;

@@ -19,6 +19,7 @@ mod registries;
 #[path = "../fixtures/repository.rs"]
 mod repository;
 mod resilience;
+mod scale;
 mod schedulers;
 mod team;
 mod warm;

@@ -16,6 +16,7 @@ mod packages;
 mod python;
 mod resilience;
 mod runs;
+mod scale;
 mod schedulers;
 mod shell;
 mod sources;
