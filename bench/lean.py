@@ -7,15 +7,15 @@ import json
 import os
 import re
 import shutil
+import statistics
 import tarfile
 import time
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import harness
 from harness import FIREPOT, K8S, LAB, ROUNDS, STOCK, SUBMIT, User
-from timing import Sample, Table
+from timing import Sample, Table, show
 
 STOCK_IMAGE = "localhost:5000/spark:4.1.4"
 OS = "localhost:5000/os:12"
@@ -104,6 +104,7 @@ class PrivateCopy:
         destination = f"docker://{self.repository}:1"
         user.time("skopeo", "copy", "--dest-tls-verify=false", "dir:copy", destination)
         shutil.rmtree(self.folder)
+        os.sync()
 
     def take(self, descriptor: dict[str, Any]) -> bytes:
         return (self.folder / str(descriptor["digest"]).removeprefix("sha256:")).read_bytes()
@@ -129,16 +130,23 @@ class PrivateCopy:
             names = user.time(*CTR, "images", "list", "-q").output.split()
             for name in [name for name in names if name.startswith((self.repository, self.id))]:
                 user.time(*CTR, "images", "remove", "--sync", name)
-        # The node keeps an image's layers for as long as an executor that is ending uses them.
-        return self.run_cold(submit) if took.endswith("ms") else sample
+        assert not took.endswith("ms"), "the node had the image already"
+        return sample
 
 
 def cold_pull(table: Table, work: Path) -> None:
+    """A new copy each time, since a node keeps an evicted image's layers for a while."""
     user = Team(work, work)
-    stock = partial(PrivateCopy(user, STOCK_IMAGE).run_cold, STOCK)
+
+    def cold(image: str, submit: list[str]) -> float:
+        runs = (PrivateCopy(user, image).run_cold(submit) for _ in range(ROUNDS))
+        return statistics.median(run.seconds for run in runs)
+
+    stock = cold(STOCK_IMAGE, STOCK)
     for case, without, _ in CASES:
-        ours = partial(PrivateCopy(user, build(user, without)).run_cold, SUBMIT)
-        table.compare(f"Cold pull and a Python job, {case}", stock, ours, ROUNDS, 1)
+        ours = cold(build(user, without), SUBMIT)
+        cells = [show(stock), show(ours), f"{stock / ours:.1f}x", "1x", ""]
+        table.add([f"Cold pull and a Python job, {case}", *cells], ours > stock)
 
 
 harness.main(sizes, cold_pull)

@@ -29,19 +29,25 @@ def edit_jar(jar: Path) -> None:
 
 
 def add_dependencies(project: Path, jars: list[Path], repository: Path) -> None:
-    """Installs the jars as releases, and makes the project depend on each."""
-    declared = ""
-    for jar in jars:
-        artifact = f"real-{jar.stem}"
-        folder = repository / "bench" / artifact / "1"
+    places = declare(project, "bench", [f"real-{jar.stem}" for jar in jars], repository)
+    for jar, place in zip(jars, places, strict=True):
+        shutil.copyfile(jar, place)
+
+
+def declare(project: Path, group: str, artifacts: list[str], repository: Path) -> list[Path]:
+    """Makes the project depend on a release of each, and returns where their jars belong."""
+    declared, places = "", []
+    for artifact in artifacts:
+        folder = repository / group / artifact / "1"
         folder.mkdir(parents=True, exist_ok=True)
-        names = f"<groupId>bench</groupId><artifactId>{artifact}</artifactId><version>1</version>"
+        names = f"<groupId>{group}</groupId><artifactId>{artifact}</artifactId><version>1</version>"
         pom = f"<project><modelVersion>4.0.0</modelVersion>{names}</project>"
         (folder / f"{artifact}-1.pom").write_text(pom)
-        shutil.copyfile(jar, folder / f"{artifact}-1.jar")
+        places.append(folder / f"{artifact}-1.jar")
         declared += f"<dependency>{names}<scope>runtime</scope></dependency>"
     path = project / "pom.xml"
     path.write_text(path.read_text().replace("</dependencies>", f"{declared}</dependencies>"))
+    return places
 
 
 def add_shading(project: Path) -> None:

@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -21,6 +22,25 @@ class Sample:
     seconds: float
     megabytes: float
     output: str
+    # Without the tools that it started, such as Maven.
+    own_megabytes: float = 0
+
+
+class OwnPeak(threading.Thread):
+    """Watches the child of GNU time, whose own figure is that of the largest descendant."""
+
+    def __init__(self, timer: subprocess.Popen[str]) -> None:
+        super().__init__(daemon=True)
+        self.timer, self.kibibytes, self.had_child = timer, 0, False
+
+    def run(self) -> None:
+        pid = self.timer.pid
+        while self.timer.returncode is None:
+            time.sleep(0.02)
+            with suppress(OSError, IndexError):
+                own = Path("/proc", Path(f"/proc/{pid}/task/{pid}/children").read_text().strip())
+                self.kibibytes = int((own / "status").read_text().split("VmHWM:")[1].split()[0])
+                self.had_child |= any(file.read_text() for file in own.glob("task/*/children"))
 
 
 def measure(
@@ -39,6 +59,7 @@ def measure(
             text=True,
         )
         assert process.stdout is not None
+        (peak := OwnPeak(process)).start()
         reached, lines = None, []
         for line in process.stdout:
             lines.append(line)
@@ -47,7 +68,9 @@ def measure(
         if process.wait() != 0 or (until and reached is None):
             sys.exit(f"{' '.join(command)} failed:\n{''.join(lines[-30:])}")
         seconds = (reached or time.perf_counter()) - began
-        return Sample(seconds, int(report.read().split()[-1]) * 1024 / 1e6, "".join(lines))
+        largest = int(report.read().split()[-1])
+        own = peak.kibibytes if peak.had_child else largest
+        return Sample(seconds, largest * 1024 / 1e6, "".join(lines), own * 1024 / 1e6)
 
 
 def measure_cpu(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> Sample:

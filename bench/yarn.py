@@ -35,13 +35,17 @@ MVND_HOME = os.environ.get("MVND_HOME")
 
 
 class User(harness.User):
-    def spark_archive(self) -> list[str]:
-        """Puts Spark's jars on HDFS, as best practice has it, and returns the setting."""
+    def zipped_spark(self) -> Path:
         archive = self.work / "spark.zip"
         if not archive.exists():
             with zipfile.ZipFile(archive, "w") as out:
                 for jar in sorted(SPARK.glob("jars/*.jar")):
                     out.write(jar, jar.name)
+        return archive
+
+    def spark_archive(self) -> list[str]:
+        """Puts Spark's jars on HDFS, as best practice has it, and returns the setting."""
+        archive = self.zipped_spark()
         self.time("sh", "-ec", f"hdfs dfs -mkdir -p /user/{self.name}; hdfs dfs -put {archive} .")
         return ["--conf", f"spark.yarn.archive=hdfs:///user/{self.name}/spark.zip"]
 
@@ -296,4 +300,5 @@ def runs(table: Table, work: Path) -> None:
     user.forget()
 
 
-harness.main(accept, cpu, running, build, mvnd, sbt, gradle, runs)
+if __name__ == "__main__":
+    harness.main(accept, cpu, running, build, mvnd, sbt, gradle, runs)
