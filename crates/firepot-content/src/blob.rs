@@ -105,10 +105,7 @@ impl Blob {
     }
 
     /// Gives the bytes to a reader, which may stop early.
-    pub fn read_with<T: Send>(
-        &self,
-        read: impl FnOnce(&mut dyn io::Read) -> Result<T> + Send,
-    ) -> Result<T> {
+    pub fn read_with<T>(&self, read: impl FnOnce(&mut dyn io::BufRead) -> Result<T>) -> Result<T> {
         let (reader, writer) = io::pipe()?;
         let read = move || read(&mut io::BufReader::with_capacity(256 << 10, reader));
         match both(read, move || self.write_to(&mut { writer })) {

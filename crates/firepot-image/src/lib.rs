@@ -15,6 +15,7 @@
 
 mod application_tier;
 mod archive;
+mod arrival;
 mod assemble;
 mod authorities;
 mod base;
@@ -28,6 +29,7 @@ mod elf;
 mod environment_tier;
 mod facts;
 mod image;
+mod last_push;
 mod lean_jar;
 mod lean_prefix;
 mod login;

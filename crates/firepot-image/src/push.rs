@@ -7,7 +7,8 @@ use firepot_fetch::with_retries;
 use firepot_report::{refuse, transfer};
 use firepot_spark::{Placement, Shipment, Upload};
 
-use crate::image::Part;
+use crate::image::{Part, Variant};
+use crate::last_push::LastPush;
 use crate::source::Source;
 use crate::upload::{Repository, body_of};
 use crate::{Image, Reference, Registries, oci};
@@ -35,19 +36,23 @@ impl Image {
             {
                 refuse!("the tag `{tag}` already names another image, {}", other.oci(); "use a new tag or none, or pass --force to move it");
             }
-            let mut shipment =
-                self.send_parts(&repository, current.as_ref() == Some(self.digest()), cache)?;
-            if current.as_ref() != Some(self.digest()) {
-                for variant in self.variants.iter().filter(|_| self.variants.len() > 1) {
-                    repository.put_manifest(
-                        &variant.manifest.digest.oci(),
-                        &variant.manifest,
-                        oci::MANIFEST,
-                    )?;
-                }
-                repository.put_manifest(&tag, &self.top.0, self.top.1)?;
-                shipment.count_sent(self.top.0.blob.size);
+            if current.as_ref() == Some(self.digest()) {
+                return self.send_parts(&repository, &|_| true, cache);
             }
+            let earlier = LastPush::to(&repository, cache);
+            let vouched = earlier.parts_still_there(current.as_ref());
+            let send = |is_known: &(dyn Fn(&Digest) -> bool + Sync)| {
+                let shipment = self.send_parts(&repository, is_known, cache)?;
+                anyhow::Ok((shipment, self.put_manifests(&repository, &tag)))
+            };
+            let (mut shipment, mut outcome) = send(&|digest| vouched.contains(digest))?;
+            // A registry may lose a layer, and keep a manifest that names it.
+            if outcome.is_err() && !vouched.is_empty() {
+                (shipment, outcome) = send(&|_| false)?;
+            }
+            outcome?;
+            earlier.replace_by(self);
+            shipment.count_sent(self.top.0.blob.size);
             anyhow::Ok(shipment)
         };
         let shipment = push()
@@ -78,10 +83,18 @@ impl Image {
         })
     }
 
+    fn put_manifests(&self, repository: &Repository, tag: &str) -> Result<()> {
+        for Variant { manifest, .. } in self.variants.iter().filter(|_| self.variants.len() > 1) {
+            repository.put_manifest(&manifest.digest.oci(), manifest, oci::MANIFEST)?;
+        }
+        repository.put_manifest(tag, &self.top.0, self.top.1)
+    }
+
+    /// The registry is not asked about a part that `is_known` to be there.
     fn send_parts(
         &self,
         repository: &Repository,
-        is_whole: bool,
+        is_known: &(dyn Fn(&Digest) -> bool + Sync),
         cache: &Cache,
     ) -> Result<Shipment> {
         let mut parts = Vec::from_iter(&self.parts);
@@ -93,7 +106,7 @@ impl Image {
                     && repository.mount(digest, &reference.repository)
             };
             anyhow::Ok(
-                is_whole
+                is_known(digest)
                     || repository.has_blob(digest)?
                     || matches!(part, Part::OfBase(Source::Registry(_, from), _) if mounts(from)),
             )

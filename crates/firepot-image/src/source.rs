@@ -1,19 +1,22 @@
 //! Where a base image is read from: a registry, or an OCI layout on this machine.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use firepot_content::{Blob, Cache, Digest, Piece};
 use firepot_fetch::reqwest::Method;
-use firepot_fetch::{HttpError, with_retries};
+use firepot_fetch::with_retries;
 use firepot_report::{refuse, transfer};
 
+use crate::arrival::{BUFFER, read_arriving, tar_in};
 use crate::oci::{self, Descriptor, Manifest};
 use crate::registry::Registry;
 use crate::{Reference, Registries};
+
+const BLOB: &str = "blob";
 
 #[derive(Clone)]
 pub(crate) enum Source {
@@ -90,12 +93,7 @@ impl Source {
         if let Some(text) = cache.recall(&key) {
             return Ok(text);
         }
-        let mut bytes = Vec::new();
-        with_retries(|| {
-            bytes.clear();
-            self.copy(kind, digest, 4 << 20, &mut bytes)
-        })?;
-        let text = String::from_utf8(bytes)?;
+        let text = self.read(kind, digest, 4 << 20, |bytes| Ok(io::read_to_string(bytes)?))?;
         cache.remember(&key, &text);
         Ok(text)
     }
@@ -103,37 +101,68 @@ impl Source {
     /// A layer as a file on this machine.
     pub fn layer(&self, layer: &Descriptor, cache: &Cache) -> Result<Piece> {
         let digest = layer.digest()?;
+        let download = |folder: &Path| {
+            self.read("blobs", &digest, layer.size, |bytes| {
+                let mut file =
+                    io::BufWriter::with_capacity(BUFFER, File::create(folder.join(BLOB))?);
+                Ok(io::copy(bytes, &mut file).and_then(|_| file.flush())?)
+            })
+        };
         let path = match self {
             Self::Layout(folder, _) => in_layout(folder, &digest),
-            Self::Registry(..) => cache
-                .entry(&format!("blob-{digest}"), |folder| {
-                    self.download(layer, &folder.join("blob"))
-                })?
-                .join("blob"),
+            Self::Registry(..) => cache.entry(&entry_name(&digest), download)?.join(BLOB),
         };
         Ok(Piece { digest, blob: Blob::from_file("layer", path)? })
     }
 
     /// A layer's tar.
-    pub fn open_layer(&self, layer: &Descriptor, cache: &Cache) -> Result<Box<dyn io::Read>> {
+    pub fn open_layer(&self, layer: &Descriptor, cache: &Cache) -> Result<Box<dyn Read>> {
         let piece = self.layer(layer, cache)?;
-        let file = io::BufReader::new(File::open(piece.blob.path().context("a layer is a file")?)?);
-        let tar: Box<dyn io::Read> = match &layer.media_type {
-            kind if kind.ends_with("gzip") => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
-            kind if kind.ends_with("zstd") => Box::new(zstd::Decoder::with_buffer(file)?),
-            _ => Box::new(file),
-        };
-        // umoci ends a layer with neither the last file's padding nor an end mark.
-        Ok(Box::new(io::Read::chain(tar, &[0; 1024][..])))
+        let file = File::open(piece.blob.path().context("a layer is a file")?)?;
+        Ok(tar_in(&layer.media_type, BufReader::with_capacity(BUFFER, file))?)
     }
 
-    fn download(&self, layer: &Descriptor, path: &Path) -> Result<()> {
-        with_retries(|| self.copy("blobs", &layer.digest()?, layer.size, &mut File::create(path)?))
+    /// As [`Self::open_layer`], but it adds nothing to the cache. `read` starts anew if a download
+    /// breaks off.
+    pub fn stream_layer(
+        &self,
+        layer: &Descriptor,
+        cache: &Cache,
+        read: &mut dyn FnMut(&mut dyn Read) -> Result<()>,
+    ) -> Result<()> {
+        let digest = layer.digest()?;
+        if matches!(self, Self::Registry(..)) && cache.find_entry(&entry_name(&digest))?.is_some() {
+            return read(&mut self.open_layer(layer, cache)?);
+        }
+        self.read("blobs", &digest, layer.size, |bytes| {
+            read(&mut tar_in(&layer.media_type, bytes)?)
+        })
     }
 
-    /// Fails unless what was copied has that digest.
-    fn copy(&self, kind: &str, digest: &Digest, most: u64, out: &mut dyn Write) -> Result<()> {
-        let mut body: Box<dyn io::Read> = match self {
+    /// Fails unless the bytes have that digest, however few of them `read` takes.
+    fn read<T>(
+        &self,
+        kind: &str,
+        digest: &Digest,
+        most: u64,
+        mut read: impl FnMut(&mut dyn BufRead) -> Result<T>,
+    ) -> Result<T> {
+        with_retries(|| {
+            // One more byte tells a blob from a longer one.
+            let body = self.open_blob(kind, digest)?.take(most.saturating_add(1));
+            let (actual, outcome) = read_arriving(body, &*transfer("pulling", most), &mut read)?;
+            match self {
+                _ if actual == *digest => outcome,
+                Self::Registry(..) => bail!("{} arrived damaged", digest.oci()),
+                Self::Layout(folder, _) => {
+                    refuse!("{} has another digest", in_layout(folder, digest).display(); "write that layout again")
+                }
+            }
+        })
+    }
+
+    fn open_blob(&self, kind: &str, digest: &Digest) -> Result<Box<dyn Read>> {
+        Ok(match self {
             Self::Layout(folder, _) => Box::new(File::open(in_layout(folder, digest))?),
             Self::Registry(registry, reference) => {
                 let url =
@@ -142,26 +171,12 @@ impl Source {
                     Ok(request.header("accept", oci::ACCEPTED))
                 })?)?)
             }
-        };
-        let (progress, mut buffer, mut left) =
-            (transfer("pulling", most), vec![0; 256 << 10], most);
-        let mut broke_off = None;
-        let actual = Digest::of_stream(|hash| {
-            while left > 0 {
-                let count = body.read(&mut buffer).unwrap_or_else(|error| {
-                    broke_off = Some(HttpError::BrokenOff(error.kind().to_string()));
-                    0
-                });
-                left = if count == 0 { 0 } else { left.saturating_sub(count as u64) };
-                progress.advance(count as u64);
-                hash.write_all(&buffer[..count]).and_then(|()| out.write_all(&buffer[..count]))?;
-            }
-            Ok(())
-        })?;
-        broke_off.map_or(Ok(()), Err)?;
-        ensure!(actual == *digest, "{} arrived damaged", digest.oci());
-        Ok(())
+        })
     }
+}
+
+fn entry_name(digest: &Digest) -> String {
+    format!("blob-{digest}")
 }
 
 fn in_layout(folder: &Path, digest: &Digest) -> PathBuf {

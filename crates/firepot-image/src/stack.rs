@@ -1,14 +1,17 @@
 //! The layers of a finished image, for reading what it holds.
 
+use std::io::Read;
+
 use anyhow::{Context, Result};
-use firepot_content::{Blob, Cache, Digest};
+use firepot_content::{Cache, Digest};
 use firepot_report::refuse;
 use serde_json::Value;
 
+use crate::arrival::tar_in;
 use crate::assemble::layer_names;
 use crate::described::Described;
 use crate::image::Part;
-use crate::oci::{Descriptor, platform_name};
+use crate::oci::{Descriptor, LAYER, platform_name};
 use crate::source::Source;
 use crate::{Base, Image, Registries};
 
@@ -27,21 +30,20 @@ pub struct StackedLayer {
     pub name: Option<String>,
     pub digest: Digest,
     pub size: u64,
-    pub media_type: String,
     part: Part,
 }
 
 impl StackedLayer {
-    /// Downloads it, if it is in a registry.
-    pub fn blob(&self, cache: &Cache) -> Result<Blob> {
-        let blob = self.part.piece(cache)?.blob;
-        // A download was checked as it came. What is learnt from it is kept under this digest.
-        if let Part::OfBase(Source::Layout(folder, _), _) = &self.part
-            && cache.piece(blob.clone())?.digest != self.digest
-        {
-            refuse!("its file in {} has another digest", folder.display(); "write that layout again");
+    /// Gives its tar to `read`, and does so anew if a download breaks off.
+    pub fn read(
+        &self,
+        cache: &Cache,
+        read: &mut dyn FnMut(&mut dyn Read) -> Result<()>,
+    ) -> Result<()> {
+        match &self.part {
+            Part::OfBase(source, layer) => source.stream_layer(layer, cache, read),
+            Part::Made(piece) => piece.blob.read_with(|bytes| read(&mut tar_in(LAYER, bytes)?)),
         }
-        Ok(blob)
     }
 }
 
@@ -104,7 +106,6 @@ fn stacked(
             name: names.next().flatten().map(String::from),
             digest: layer.digest()?,
             size: layer.size,
-            media_type: layer.media_type.clone(),
             part: part(layer)?,
         })
     };

@@ -10,7 +10,7 @@ use firepot_report::WithHint;
 use serde::{Deserialize, Serialize};
 
 use crate::File;
-use crate::listing::{Listing, Packing};
+use crate::listing::Listing;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -58,12 +58,8 @@ impl Parcel {
     pub fn of_blob(blob: Blob, tier: Tier, supply: Supply, cache: &Cache) -> Result<Self> {
         let piece = cache.piece(blob)?;
         let (name, size) = (piece.blob.name.clone(), piece.blob.size);
-        let listing = match Packing::of_file(&name) {
-            Some(packing) => {
-                Listing::of_tar(&piece.digest, packing, tier, || Ok(piece.blob), cache)
-            }
-            None => Listing::of_file(&piece, tier, cache),
-        };
+        let read = || Listing::read(&piece.blob, Some(&piece.digest), tier, cache);
+        let listing = Listing::remembered(&piece.digest, &name, tier, cache, read);
         let files = listing.with_context(|| format!("cannot read {name}"))?.files;
         Ok(Self { name, tier, supply, size, digest: Some(piece.digest.oci()), files })
     }
@@ -71,10 +67,7 @@ impl Parcel {
     /// One of `--files` or `--archives`. Even a digest can give a short secret away, so nothing
     /// is kept of it but its size and the packages in it.
     pub fn for_one_run(blob: Blob, cache: &Cache) -> Result<Self> {
-        let read = match Packing::of_file(&blob.name) {
-            Some(packing) => Listing::read(&blob, packing, Tier::Dependencies, cache),
-            None => Listing::read_file(&blob, None, Tier::Dependencies, cache),
-        };
+        let read = Listing::read(&blob, None, Tier::Dependencies, cache);
         let mut files = read.with_context(|| format!("cannot read {}", blob.name))?.files;
         files.retain(|file| !file.packages.is_empty());
         files.iter_mut().for_each(|file| file.digest.clear());

@@ -1,11 +1,12 @@
 //! An image's layers as parcels: the tier of each, and which files the higher ones hide.
 
 use std::collections::HashSet;
+use std::io::Read;
 
 use anyhow::{Context, Result};
-use firepot_content::{Blob, Cache, Digest, map_parallel};
+use firepot_content::{Cache, Digest, map_parallel};
 
-use crate::listing::{Listing, Packing};
+use crate::listing::Listing;
 use crate::{Parcel, Supply, Tier};
 
 const DEPENDENCIES: [&str; 2] = ["opt/firepot/lib/", "opt/firepot/env"];
@@ -15,10 +16,12 @@ pub struct Layer<'a> {
     pub name: Option<&'a str>,
     pub digest: Digest,
     pub size: u64,
-    pub media_type: &'a str,
     /// Called only for a layer that was never read.
-    pub fetch: Box<dyn Fn() -> Result<Blob> + Sync + 'a>,
+    pub unpack: Box<Unpack<'a>>,
 }
+
+/// Gives a layer's tar to a reader, more than once if it must start over.
+type Unpack<'a> = dyn Fn(&mut dyn FnMut(&mut dyn Read) -> Result<()>) -> Result<()> + Sync + 'a;
 
 impl Layer<'_> {
     fn read(&self, cache: &Cache) -> Result<(Tier, Listing)> {
@@ -27,8 +30,14 @@ impl Layer<'_> {
             Some("platform jars" | "platform files") => Tier::Platform,
             _ => Tier::Runtime,
         };
-        let packing = Packing::of_media_type(self.media_type);
-        let listing = Listing::of_tar(&self.digest, packing, by_name, &self.fetch, cache)
+        let read = || {
+            let mut listing = Listing::default();
+            (self.unpack)(&mut |tar| {
+                Listing::read_tar(tar, by_name, cache).map(|read| listing = read)
+            })?;
+            Ok(listing)
+        };
+        let listing = Listing::remembered(&self.digest, "", by_name, cache, read)
             .with_context(|| format!("cannot read the layer {}", self.digest.oci()))?;
         // These layers are named after the jars and packages in them, so only their paths tell.
         let mut paths = listing.files.iter().map(|file| &file.path).chain(&listing.deleted);

@@ -33,8 +33,7 @@ fn read(layers: &[(Option<&str>, Vec<u8>)], cache: &Cache) -> anyhow::Result<Inv
         name: *name,
         digest: Digest::of(bytes),
         size: bytes.len() as u64,
-        media_type: "tar+gzip",
-        fetch: Box::new(move || Ok(Blob::from_bytes("", bytes))),
+        unpack: Box::new(move |read| read(&mut flate2::read::GzDecoder::new(&bytes[..]))),
     });
     let pieces = Parcel::of_layers(&Vec::from_iter(layers), Supply::Shipped, cache)?;
     Ok(Inventory { pieces, image: Some(Digest::of("").oci()), ..Inventory::default() })
@@ -84,9 +83,12 @@ fn a_layer_is_fetched_once_and_a_damaged_one_is_an_error() {
     with_cache(|cache| {
         let bytes = layer(&[("a", b"some text")]);
         read(&[(None, bytes.clone())], cache).unwrap();
-        let fetch = Box::new(|| panic!("fetched again"));
-        let again =
-            Layer { name: None, digest: Digest::of(&bytes), size: 0, media_type: "gzip", fetch };
+        let again = Layer {
+            name: None,
+            digest: Digest::of(&bytes),
+            size: 0,
+            unpack: Box::new(|_| panic!("fetched again")),
+        };
         assert_eq!(
             Parcel::of_layers(&[again], Supply::Shipped, cache).unwrap()[0].files[0].size,
             9

@@ -7,8 +7,9 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use firepot_content::{Digest, Piece};
+use firepot_content::{Digest, Piece, map_parallel};
 use firepot_hadoop::Stat;
 use firepot_report::Transfer;
 
@@ -74,16 +75,22 @@ impl Protocol for InFolders {
 }
 
 fn move_into(bin: &str, digests: Vec<String>, store: &Store) -> io::Result<Vec<String>> {
-    let mut moved = Vec::new();
-    for digest in digests {
-        match store.files.rename(&store.path(PIECES, &digest), &format!("{bin}/{digest}")) {
-            Ok(()) => moved.push(digest),
-            // A submission cancelled this sweep.
-            Err(_) if store.files.stat(bin)?.is_none() => break,
+    let is_cancelled = AtomicBool::new(false);
+    let move_one = |digest: &String| {
+        if is_cancelled.load(Ordering::Relaxed) {
+            return Ok(None);
+        }
+        match store.files.rename(&store.path(PIECES, digest), &format!("{bin}/{digest}")) {
+            Ok(()) => return Ok(Some(digest.clone())),
+            // A submission deleted the folder.
+            Err(_) if store.files.stat(bin)?.is_none() => {
+                is_cancelled.store(true, Ordering::Relaxed)
+            }
             // Another sweep was quicker.
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             Err(error) => return Err(error),
         }
-    }
-    Ok(moved)
+        Ok(None)
+    };
+    Ok(map_parallel(&digests, move_one)?.into_iter().flatten().collect())
 }

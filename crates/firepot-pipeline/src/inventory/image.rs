@@ -35,8 +35,7 @@ impl Firepot {
             name: layer.name.as_deref(),
             digest: layer.digest.clone(),
             size: layer.size,
-            media_type: &layer.media_type,
-            fetch: Box::new(|| layer.blob(&self.cache)),
+            unpack: Box::new(|read| layer.read(&self.cache, read)),
         });
         inventory.pieces.extend(Parcel::of_layers(&Vec::from_iter(layers), supply, &self.cache)?);
         inventory.image = (supply == Supply::Shipped).then(|| stack.digest.oci());

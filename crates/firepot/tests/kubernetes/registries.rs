@@ -3,8 +3,8 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
-use crate::common::user::User;
-use crate::team::by_digest;
+use crate::common::user::{User, lab};
+use crate::team::{SPARK_4, by_digest};
 
 struct Proxy(Child);
 
@@ -15,7 +15,7 @@ impl Drop for Proxy {
 }
 
 #[test]
-fn faults_during_a_push() {
+fn faults_during_a_push_or_a_pull() {
     let user = User::of_team("4.1.4");
     user.write("../proxy.py", include_str!("../fixtures/faulty_registry.py"))
         .write("job.py", "import pyspark");
@@ -59,7 +59,30 @@ fn faults_during_a_push() {
             .clone();
         user.shell(&format!("curl -s localhost:5000/v2/{}/blobs/{top} | tar xzO opt/firepot/project/model.bin | cmp - model.bin", repository(fault))).ok();
     }
+    // Its first download breaks off half way.
+    user.firepot(&[&["inspect", &format!("{host}/{}:1", repository("flaky"))]]).prints("model.bin");
+    // It answers for each layer once, and the second image has most of the first's.
+    for edit in ["import pyspark # one", "import pyspark # two"] {
+        let place = format!("{host}/{}", repository("terse"));
+        user.write("job.py", edit).firepot(&[&["image", "--base", &base, "--push", &place]]).ok();
+    }
     push("down").fails_with("503 Service Unavailable");
     user.shell(&format!("curl -s localhost:5000/v2/{}/manifests/1", repository("down")))
         .prints("UNKNOWN");
+}
+
+#[test]
+fn a_layer_that_the_registry_lost_is_sent_again() {
+    let user = User::of_team("4.1.4");
+    let repository = user.repository("job");
+    let push = |source: &str| {
+        let image = ["image", "--base", SPARK_4, "--push", &repository];
+        user.manifest(&by_digest(&user.write("job.py", source).firepot(&[&image]).ok().stdout))
+    };
+    let lost = push("import pyspark")["layers"][0]["digest"].as_str().unwrap().replace(':', "/");
+    let repositories = lab().join("k8s/open-registry/docker/registry/v2/repositories");
+    let link = repositories.join(repository.split_once('/').unwrap().1).join("_layers").join(lost);
+    std::fs::remove_dir_all(&link).unwrap();
+    push("import pyspark # edited");
+    assert!(link.exists());
 }
