@@ -3,7 +3,6 @@
 use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 
-use bytes::Bytes;
 use firepot_content::Blob;
 use firepot_report::{Transfer, interrupt};
 use hdfs_native::file::FileWriter;
@@ -11,6 +10,7 @@ use hdfs_native::{Client, HdfsError, WriteOptions};
 use tokio::time::sleep;
 
 use crate::name_service::wait;
+use crate::window::Window;
 
 const CHUNK: u64 = 256 << 10;
 /// After this many, the library's own patience takes over.
@@ -24,8 +24,8 @@ pub(crate) fn write(
     progress: &dyn Transfer,
 ) -> io::Result<()> {
     let mut file = wait(client.create(path, options))?;
-    let mut out =
-        BufWriter::with_capacity(blob.size.min(CHUNK) as usize, Sink { file: &mut file, progress });
+    let sink = Sink { file: &mut file, window: Window::new(), progress };
+    let mut out = BufWriter::with_capacity(blob.size.min(CHUNK) as usize, sink);
     blob.write_to(&mut out)?;
     out.flush()?;
     drop(out);
@@ -34,14 +34,16 @@ pub(crate) fn write(
 
 struct Sink<'a> {
     file: &'a mut FileWriter,
+    window: Window,
     progress: &'a dyn Transfer,
 }
 
 impl Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         interrupt::check()?;
-        self.progress.advance(bytes.len() as u64);
-        wait(self.file.write_bytes(Bytes::copy_from_slice(bytes)))
+        let chunk = &bytes[..bytes.len().min(CHUNK as usize)];
+        self.progress.advance(chunk.len() as u64);
+        wait(self.file.write_bytes(self.window.lend(chunk)))
     }
 
     fn flush(&mut self) -> io::Result<()> {

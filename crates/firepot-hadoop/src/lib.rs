@@ -35,6 +35,7 @@ mod simple_proxy;
 mod tfile;
 mod ticket_cache;
 mod tokens;
+mod window;
 
 use std::sync::LazyLock;
 
