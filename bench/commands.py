@@ -137,14 +137,16 @@ def python_jobs(score: Scoreboard, user: Team) -> None:
 def inventories(score: Scoreboard, user: Team) -> None:
     user.forget_cache()
     user.firepot("build")
-    syft = partial(user.shell, "syft -q dir:lib -o cyclonedx-json >/dev/null")
+    # firepot lists the jars that the cluster provides, so the peers are given them too.
+    user.shell(f"mkdir ../all; cp -al lib {SPARK}/jars ../all")
+    syft = partial(user.shell, "syft -q dir:../all -o cyclonedx-json >/dev/null")
     sbom = partial(user.firepot, "sbom")
     score.once("`sbom`, first", sbom, "syft", syft)
     user.time("python3", f"{REPOSITORY}/crates/firepot/tests/fixtures/grype_database.py", "../v.db")
     user.time("grype", "db", "import", "../v.db")
     user.forget_cache()
     user.firepot("build")
-    grype = partial(user.time, "grype", "-q", "dir:lib")
+    grype = partial(user.time, "grype", "-q", "dir:../all")
     score.once("`scan`, first", partial(user.firepot, "scan"), "grype", grype)
 
 
