@@ -145,13 +145,8 @@ impl Builder<'_> {
         let is_brief =
             self.modules.iter().all(|module| module.sources(&["scala", "kt"]).next().is_none());
         let purpose = &format!("build {}", self.module().artifact);
-        self.maven.run(&Call {
-            jdk,
-            arguments: &arguments,
-            is_brief,
-            resolves: resolve,
-            purpose,
-        })?;
+        let call = Call { jdk, arguments: &arguments, is_brief, resolves: resolve, purpose };
+        self.maven.run(&call, self.cache)?;
         let parse =
             || resolved::parse(&String::from_utf8_lossy(&fs::read(&listing)?), &self.module().id());
         resolve.then(parse).transpose()

@@ -5,10 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use firepot_content::read_text;
+use firepot_content::{Cache, read_text};
 use firepot_report::Hint;
 use firepot_spark::split_words;
 
+use super::class_cache::ClassCache;
 use super::mvnd::Mvnd;
 use super::xml::{self, Element};
 use crate::BuildRequest;
@@ -54,7 +55,24 @@ impl Maven {
         Ok(Self { program, daemon: is_daemon.then(|| Mvnd::of(&request.workspace.root)) })
     }
 
-    pub fn run(&self, call: &Call) -> Result<()> {
+    pub fn run(&self, call: &Call, cache: &Cache) -> Result<()> {
+        let failure_with = |option: &str| self.failure_with(option, call);
+        let failure = match self.class_cache(call.jdk, cache) {
+            // A first build may be the only one, as in CI, so it is an edit that pays for writing it.
+            Some(classes) => classes.run(!call.resolves, failure_with),
+            None => failure_with(""),
+        };
+        let Some(log) = failure? else { return Ok(()) };
+        let error = errors_in(&log).context(format!("Maven could not {}", call.purpose));
+        Err(match log.contains("Blocked mirror") {
+            true => error.hint(
+                "an artifact is in no https repository, and Maven blocks the POM's http ones",
+            ),
+            false => error,
+        })
+    }
+
+    fn failure_with(&self, jvm_option: &str, call: &Call) -> Result<Option<String>> {
         let mut command = self.program.command(call.jdk)?;
         command.args(["--batch-mode", "--quiet"]);
         if let Some(daemon) = &self.daemon {
@@ -65,24 +83,24 @@ impl Maven {
             let settings = settings.filter(|_| !self.options().iter().any(names_settings));
             command.args(daemon.arguments(settings));
         }
-        if call.is_brief || self.daemon.is_some() {
-            // The optimising compiler costs a short JVM more than it gives. The user's options win.
-            command.env(
-                "MAVEN_OPTS",
-                format!("-XX:TieredStopAtLevel=1 {}", env::var("MAVEN_OPTS").unwrap_or_default()),
-            );
-        }
+        // The optimising compiler costs a short JVM more than it gives. The user's options win.
+        let is_short = call.is_brief || self.daemon.is_some();
+        let compiler = if is_short { "-XX:TieredStopAtLevel=1" } else { "" };
+        let own = env::var("MAVEN_OPTS").unwrap_or_default();
+        command.env("MAVEN_OPTS", format!("{compiler} {jvm_option} {own}").trim());
         let failure =
             self.program.failure_of(command.args(&self.program.args).args(call.arguments));
         self.daemon.iter().for_each(Mvnd::delete_logs);
-        let Some(log) = failure? else { return Ok(()) };
-        let error = errors_in(&log).context(format!("Maven could not {}", call.purpose));
-        Err(match log.contains("Blocked mirror") {
-            true => error.hint(
-                "an artifact is in no https repository, and Maven blocks the POM's http ones",
-            ),
-            false => error,
-        })
+        failure
+    }
+
+    fn class_cache<'a>(&self, jdk: &Path, cache: &'a Cache) -> Option<ClassCache<'a>> {
+        // A .mavenrc may give the JVM any option.
+        if self.daemon.is_some() || home_folder().join(".mavenrc").exists() {
+            return None;
+        }
+        let wrapper = self.program.path.with_file_name(".mvn/wrapper/maven-wrapper.properties");
+        ClassCache::of(jdk, &[self.program.path.clone(), wrapper], &self.options(), cache)
     }
 
     /// Those of the Maven installation, where a company often names its mirror.

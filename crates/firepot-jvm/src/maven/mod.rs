@@ -5,6 +5,7 @@
 //! sources and the installed snapshots.
 
 mod build;
+mod class_cache;
 mod command;
 mod freshness;
 mod inputs;

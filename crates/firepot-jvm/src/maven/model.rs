@@ -80,7 +80,10 @@ fn query(maven: &Maven, jdk: &Path, cache: &Cache) -> Result<Vec<Module>> {
     let scratch = cache.scratch()?;
     let output = scratch.path().join("effective-pom.xml");
     let arguments = &[EFFECTIVE_POM.to_owned(), format!("-Doutput={}", output.display())];
-    maven.run(&Call { jdk, arguments, is_brief: true, resolves: true, purpose: "read the POM" })?;
+    maven.run(
+        &Call { jdk, arguments, is_brief: true, resolves: true, purpose: "read the POM" },
+        cache,
+    )?;
     let text = String::from_utf8_lossy(&std::fs::read(&output)?).into_owned();
     let document = xml::parse(&text).context("cannot read Maven's effective POM")?;
     let root = document.root_element();

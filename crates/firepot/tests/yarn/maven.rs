@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::builds::{edit_keeping_mtime, is_reused, libraries, output};
-use crate::common::user::{Ran, User};
+use crate::common::user::{Ran, User, files_under, lab};
 use crate::maven_project::{CSV, READ, SPARK, coordinates, plugin, pom, printing};
 
 const MAIN: &str = "src/main/java/Main.java";
@@ -56,6 +56,37 @@ fn every_kind_of_change_takes_effect_in_the_next_run() {
     edit_keeping_mtime(&user, MAIN, "one", "two");
     assert_eq!(output("").stdout, "two false false new tan\n");
     assert_eq!(output("ner").stdout, "two false false new tanner\n");
+}
+
+#[test]
+fn maven_starts_from_a_class_cache_after_the_first_edit() {
+    let mut user = User::newcomer();
+    user.variables
+        .push(("MAVEN_OPTS", format!("-Dmaven.repo.local={}", lab().join("maven").display())));
+    // Maven fills the resource with the options that it was started with.
+    let filtered = "<build><resources><resource><directory>src/main/resources</directory>\
+        <filtering>true</filtering></resource></resources></build>";
+    user.write("pom.xml", pom("test:app:1", &[], filtered))
+        .write("src/main/resources/jvm.txt", "${env.MAVEN_OPTS}");
+    let build = |value: &str| user.write(MAIN, printing("Main", value)).firepot(&[&["build"]]);
+    let options = || fs::read_to_string(user.folder.join("target/classes/jvm.txt")).unwrap();
+    let written =
+        || files_under(&user.cache()).into_iter().find(|path| path.ends_with("classes.jsa"));
+
+    build("1").ok();
+    assert!(!build("nothing").fails_with("cannot find symbol").stderr.contains("cds"));
+    assert_eq!(written(), None);
+    build("2").ok();
+    let file = written().unwrap();
+    build("3").ok();
+    assert!(options().contains(&format!("SharedArchiveFile={}", file.display())), "{}", options());
+
+    fs::remove_file(&file).and_then(|()| fs::write(&file, "damaged")).unwrap();
+    build("4").ok();
+    assert!(file.metadata().unwrap().len() > 1 << 20);
+    user.write(".mvn/jvm.config", "-Xshare:off");
+    build("5").ok();
+    assert!(!options().contains("Archive"), "{}", options());
 }
 
 #[test]
