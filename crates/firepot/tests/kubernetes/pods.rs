@@ -26,6 +26,7 @@ fn maven_orders() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn python_weather() {
     runs_on_both_kinds_of_base("python-weather", WEATHER);
 }

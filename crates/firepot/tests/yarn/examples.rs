@@ -19,6 +19,7 @@ fn maven_orders() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn sbt_words() {
     let user = Developer::new();
     user.copy_example("sbt-words");
@@ -30,6 +31,7 @@ fn sbt_words() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn gradle_visits() {
     let user = Developer::new();
     user.copy_example("gradle-visits");

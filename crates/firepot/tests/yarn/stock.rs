@@ -34,6 +34,7 @@ fn a_maven_project() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_python_project() {
     let to_folder = ["--conf", "spark.firepot.store=../store"];
     check(

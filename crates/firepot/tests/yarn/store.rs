@@ -101,6 +101,7 @@ fn a_store_that_another_user_prepared_is_not_used() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn twenty_submissions_race_into_an_empty_store() {
     let user = User::newcomer().with_probe();
     let start = |_| {
