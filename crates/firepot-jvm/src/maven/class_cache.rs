@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use firepot_content::{Cache, Digest, SourceFile, read_text};
+use firepot_report::interrupt;
 
 const FILE_NAME: &str = "classes.jsa";
 
@@ -43,7 +44,7 @@ impl<'a> ClassCache<'a> {
         Some(Self { key: Digest::of_key(&(release, stamps)), cache })
     }
 
-    /// `run` takes an option for the JVM, and returns Maven's log if it failed.
+    /// `run` takes options for the JVM, and returns Maven's log if it failed.
     pub fn run(
         &self,
         may_write: bool,
@@ -60,12 +61,15 @@ impl<'a> ClassCache<'a> {
         }
         let scratch = self.cache.scratch()?;
         let draft = scratch.path().join(FILE_NAME);
-        let failure = run(&format!("-XX:ArchiveClassesAtExit={}", draft.display()))?;
+        let failure = run(&format!("-Xlog:disable -XX:ArchiveClassesAtExit={}", draft.display()))?;
         if failure.is_none() && draft.is_file() {
             self.cache.entry(&name, |entry| Ok(fs::rename(&draft, entry.join(FILE_NAME))?))?;
             return Ok(None);
         }
-        // The fault may be the JVM's, or a full disk's, and not the project's.
+        if failure.as_ref().is_some_and(|log| log.contains("[ERROR]") || interrupt::requested()) {
+            return Ok(failure);
+        }
+        // Maven did not complain, so the fault may be the JVM's, or a full disk's.
         let failure = if failure.is_some() { run("")? } else { None };
         if failure.is_none() {
             self.cache.remember(&refusal, &());

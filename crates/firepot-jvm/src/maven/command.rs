@@ -56,7 +56,7 @@ impl Maven {
     }
 
     pub fn run(&self, call: &Call, cache: &Cache) -> Result<()> {
-        let failure_with = |option: &str| self.failure_with(option, call);
+        let failure_with = |options: &str| self.failure_with(options, call);
         let failure = match self.class_cache(call.jdk, cache) {
             // A first build may be the only one, as in CI, so it is an edit that pays for writing it.
             Some(classes) => classes.run(!call.resolves, failure_with),
@@ -72,7 +72,7 @@ impl Maven {
         })
     }
 
-    fn failure_with(&self, jvm_option: &str, call: &Call) -> Result<Option<String>> {
+    fn failure_with(&self, jvm_options: &str, call: &Call) -> Result<Option<String>> {
         let mut command = self.program.command(call.jdk)?;
         command.args(["--batch-mode", "--quiet"]);
         if let Some(daemon) = &self.daemon {
@@ -87,7 +87,7 @@ impl Maven {
         let is_short = call.is_brief || self.daemon.is_some();
         let compiler = if is_short { "-XX:TieredStopAtLevel=1" } else { "" };
         let own = env::var("MAVEN_OPTS").unwrap_or_default();
-        command.env("MAVEN_OPTS", format!("{compiler} {jvm_option} {own}").trim());
+        command.env("MAVEN_OPTS", format!("{compiler} {jvm_options} {own}").trim());
         let failure =
             self.program.failure_of(command.args(&self.program.args).args(call.arguments));
         self.daemon.iter().for_each(Mvnd::delete_logs);
