@@ -9,9 +9,11 @@ use std::time::UNIX_EPOCH;
 use anyhow::{Result, ensure};
 use firepot_warm::{Seeds, Site, jars_in_order};
 
+use crate::arrival::tar_in;
 use crate::assemble::AddedLayer;
 use crate::class_cache::{ImageJvm, jar_folder};
 use crate::facts::path_in_image;
+use crate::oci::LAYER;
 
 /// The JVM records the jars' paths as it is given them. This many steps up lead from a folder of the
 /// unpacked image to its root here, and in a pod from any likely working folder to the real one.
@@ -33,7 +35,7 @@ impl ImageJvm<'_> {
         }
         for layer in &draft.layers[..draft.jvm_layers] {
             let packed = AddedLayer::make(layer, cache)?.part.piece(cache)?.blob;
-            packed.read_with(|bytes| unpack(flate2::read::MultiGzDecoder::new(bytes), root))?;
+            packed.read_with(|bytes| unpack(tar_in(LAYER, bytes)?, root))?;
         }
         let here = |path: &str| root.join(draft.facts.resolve(path).trim_start_matches('/'));
         let jars = jar_folder(draft)?;

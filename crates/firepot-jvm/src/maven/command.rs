@@ -18,6 +18,7 @@ use crate::build::program::{JVM_VARIABLES, Program, home_folder, on_path, quoted
 pub(super) const VARIABLES: [&str; 4] =
     ["MAVEN_ARGS", "MAVEN_OPTS", JVM_VARIABLES[0], JVM_VARIABLES[1]];
 const GLOBAL_SETTINGS_FLAGS: [&str; 2] = ["-gs", "--global-settings"];
+const WRAPPER_SETTINGS: &str = ".mvn/wrapper/maven-wrapper.properties";
 
 pub(super) struct Maven {
     /// The project's wrapper, `mvnd` or `mvn`.
@@ -39,16 +40,14 @@ pub(super) struct Call<'a> {
 impl Maven {
     pub fn find(request: &BuildRequest) -> Result<Self> {
         let has_wrapper = |folder: &&Path| {
-            folder.join("mvnw").is_file()
-                && folder.join(".mvn/wrapper/maven-wrapper.properties").is_file()
+            folder.join("mvnw").is_file() && folder.join(WRAPPER_SETTINGS).is_file()
         };
         let ancestors = request.workspace.root.ancestors();
         let wrapper = ancestors
             .take_while(|folder| folder.join("pom.xml").is_file())
             .find(has_wrapper)
             .map(|folder| folder.join("mvnw"));
-        // Only `mvn`'s own script reads .mavenrc.
-        let may_use_daemon = request.daemon && !home_folder().join(".mavenrc").exists();
+        let may_use_daemon = request.daemon && !has_mavenrc();
         let names: &[&str] = if may_use_daemon { &["mvnd", "mvn"] } else { &["mvn"] };
         let program = Program::find(request, wrapper, names)?;
         let is_daemon = program.path.file_stem() == Some("mvnd".as_ref());
@@ -95,11 +94,10 @@ impl Maven {
     }
 
     fn class_cache<'a>(&self, jdk: &Path, cache: &'a Cache) -> Option<ClassCache<'a>> {
-        // A .mavenrc may give the JVM any option.
-        if self.daemon.is_some() || home_folder().join(".mavenrc").exists() {
+        if self.daemon.is_some() || has_mavenrc() {
             return None;
         }
-        let wrapper = self.program.path.with_file_name(".mvn/wrapper/maven-wrapper.properties");
+        let wrapper = self.program.path.with_file_name(WRAPPER_SETTINGS);
         ClassCache::of(jdk, &[self.program.path.clone(), wrapper], &self.options(), cache)
     }
 
@@ -183,6 +181,11 @@ impl Maven {
             |path| self.program.root.join(path),
         )
     }
+}
+
+/// Only `mvn`'s own script reads that file, which may give the JVM any option.
+fn has_mavenrc() -> bool {
+    home_folder().join(".mavenrc").exists()
 }
 
 /// Maven's own words, less its standing advice.
